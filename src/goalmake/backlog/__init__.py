@@ -1,0 +1,1 @@
+"""Work items: read from a PRD, and kept in a tracker."""

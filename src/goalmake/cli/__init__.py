@@ -1,0 +1,1 @@
+"""The goalmake command and its verbs."""

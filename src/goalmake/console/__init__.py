@@ -1,0 +1,1 @@
+"""What a person sees and types, and the exit codes."""

@@ -1,0 +1,190 @@
+"""YAML and JSON that people write, read into values that know their place."""
+
+import io
+import json
+import math
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from goalmake import files
+from goalmake.errors import Refused, nearest
+
+_MOST_VALUES = 100_000
+_DEEPEST = 50
+_TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+
+
+@dataclass(frozen=True)
+class Node:
+    """One value, with accessors that refuse the wrong shape by file, line and field.
+
+    Scalars stay as typed until asked for, so `1.10` and `true` are intact where text is wanted.
+    """
+
+    value: "dict[str, Node] | list[Node] | str | None"
+    place: str  # "goalmake.yaml:12"
+    field: str = ""  # "sandbox.limits.memory"
+
+    def refuse(self, problem: str, remedy: str = "") -> Refused:
+        return Refused(f"{self.field or 'the file'} {problem}", place=self.place, remedy=remedy)
+
+    def mapping(self, known: Collection[str] | None = None) -> "dict[str, Node]":
+        """The entries; with `known`, any other key is refused. An empty value has none."""
+        if self.value is None:
+            return {}
+        if not isinstance(self.value, dict):
+            raise self.refuse("must be a mapping.", 'Write it as "name: value" lines, with a space after each colon.')
+        for key, node in self.value.items():
+            if known is not None and key not in known:
+                where = f" in {self.field}" if self.field else ""
+                raise Refused(f'unknown key "{key}"{where}.', place=node.place, remedy=nearest(key, known))
+        return self.value
+
+    def items(self) -> "list[Node]":
+        """The items of a list. A single value counts as a list of one."""
+        if self.value is None:
+            return []
+        return self.value if isinstance(self.value, list) else [self]
+
+    def text(self) -> str:
+        if not isinstance(self.value, str):
+            remedy = "Give it a value." if self.value is None else 'Quote it if it starts with { or [, or holds ": ".'
+            raise self.refuse("must be text.", remedy)
+        return self.value
+
+    def texts(self) -> tuple[str, ...]:
+        return tuple(item.text() for item in self.items())
+
+    def choice(self, choices: Collection[str]) -> str:
+        if (word := self.text().strip().lower()) not in choices:
+            raise self.refuse(f'cannot be "{self.text()}".', nearest(word, choices))
+        return word
+
+    def flag(self) -> bool:
+        if (word := self.text().strip().lower()) not in _TRUE + _FALSE:
+            raise self.refuse(f'cannot be "{self.text()}".', "Give true or false.")
+        return word in _TRUE
+
+    def number(self, least: float = 0) -> float:
+        try:
+            number = float(self.text())
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number) or number < least:
+            raise self.refuse(f'cannot be "{self.text()}".', f"Give a plain number, {least:g} or more.")
+        return number
+
+    def whole(self, least: int = 0) -> int:
+        if not (digits := self.text().strip()).isdecimal() or len(digits) > 18 or int(digits) < least:
+            raise self.refuse(f'cannot be "{self.text()}".', f"Give a whole number, {least} or more.")
+        return int(digits)
+
+    def seconds(self) -> float:
+        """A duration such as `90s`, `30m` or `4h`. A bare number is in seconds."""
+        text = self.text().strip().lower()
+        digits = text.rstrip("abcdefghijklmnopqrstuvwxyz ")
+        unit = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}.get(text[len(digits) :].strip())
+        if unit is None or not digits.replace(".", "", 1).isdecimal() or float(digits) == 0:
+            raise self.refuse(f'cannot be "{self.text()}".', "Give a duration such as 90s, 30m or 4h.")
+        return float(digits) * unit
+
+    def plain(self) -> Any:
+        """Dictionaries, lists and strings, without places."""
+        if isinstance(self.value, dict):
+            return {key: node.plain() for key, node in self.value.items()}
+        return [node.plain() for node in self.value] if isinstance(self.value, list) else self.value
+
+
+def load(path: Path, name: str = "") -> Node:
+    """Read a YAML file. `name` is what errors call it."""
+    return parse(files.read_text(path, limit=files.MEGABYTE, name=name), name or str(path))
+
+
+def parse(text: str, name: str) -> Node:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        root = YAML(typ="safe", pure=True).compose(text)
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        remedy = 'Indent with spaces, and quote any value that starts with { or holds ": ".'
+        place = f"{name}:{mark.line + 1}" if mark else name
+        raise Refused(f"not valid YAML: {problem}.", place=place, remedy=remedy) from None
+    except RecursionError:
+        raise _too_large(name) from None
+    return Node(None, f"{name}:1") if root is None else _convert(root, name, "", 0, iter(range(_MOST_VALUES)))
+
+
+def parse_json(text: str, name: str) -> Node:
+    try:
+        return wrap(json.loads(text), name)
+    except json.JSONDecodeError as error:
+        problem = f"not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}."
+        raise Refused(problem, place=name, remedy="Use double quotes, and no trailing comma.") from None
+    except RecursionError:
+        raise _too_large(name) from None
+
+
+def wrap(value: object, place: str, field: str = "") -> Node:
+    """A node for a value that came from somewhere else than a file."""
+    if isinstance(value, Mapping):
+        return Node({str(key): wrap(item, place, _below(field, key)) for key, item in value.items()}, place, field)
+    if isinstance(value, list | tuple):
+        return Node([wrap(item, place, f"{field}[{index}]") for index, item in enumerate(value)], place, field)
+    return Node(value if value is None or isinstance(value, str) else json.dumps(value), place, field)
+
+
+def dump(values: Mapping[str, object], over: str = "") -> str:
+    """YAML for a mapping. With `over`, that document is updated and its comments are kept."""
+    from ruamel.yaml import YAML
+
+    yaml = YAML()
+    yaml.width = 1_000_000
+    yaml.preserve_quotes = True
+    document = yaml.load(over) or {}
+    document.update(values)
+    text = io.StringIO()
+    yaml.dump(document, text)
+    return text.getvalue()
+
+
+def _convert(source: Any, name: str, field: str, depth: int, budget: Iterator[int], line: int = 0) -> Node:
+    if next(budget, None) is None or depth > _DEEPEST:
+        raise _too_large(name)
+    place = f"{name}:{line or source.start_mark.line + 1}"
+    if not str(source.tag).startswith("tag:yaml.org,2002:"):
+        raise Refused(f"{field} starts with !, which YAML reads as a tag.", place=place, remedy="Quote the value.")
+    if source.id == "scalar":
+        return Node(None if source.tag == "tag:yaml.org,2002:null" else source.value, place, field)
+    if source.id == "sequence":
+        items = [_convert(item, name, f"{field}[{n}]", depth + 1, budget) for n, item in enumerate(source.value)]
+        return Node(items, place, field)
+    merged: dict[str, Node] = {}
+    own: dict[str, Node] = {}
+    for key, value in source.value:
+        line = key.start_mark.line + 1
+        if key.id != "scalar":
+            remedy = 'Put it in quotes, as in "{{ name }}".'
+            raise Refused(f"{field} starts with {{, which YAML reads as a mapping.", place=place, remedy=remedy)
+        if key.value == "<<":
+            for part in _convert(value, name, field, depth + 1, budget).items():
+                merged = part.mapping() | merged
+        elif key.value in own:
+            remedy = f"Remove it here or at {own[key.value].place}."
+            raise Refused(f"{_below(field, key.value)} is given twice.", place=f"{name}:{line}", remedy=remedy)
+        else:
+            own[key.value] = _convert(value, name, _below(field, key.value), depth + 1, budget, line)
+    return Node(merged | own, place, field)
+
+
+def _below(field: str, key: object) -> str:
+    return f"{field}.{key}" if field else str(key)
+
+
+def _too_large(name: str) -> Refused:
+    problem = "is nested too deeply, or its aliases expand too far."
+    return Refused(problem, place=name, remedy="Write the values out plainly.")

@@ -1,0 +1,38 @@
+"""The expected ways in which a command ends early. Any other exception is a bug of ours."""
+
+from collections.abc import Iterable
+
+
+class GoalmakeError(Exception):
+    """A problem, with the place where it is and what to do about it."""
+
+    def __init__(self, problem: str, *, place: object = "", remedy: str = "", detail: str = "") -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.place = str(place)
+        self.remedy = remedy
+        self.detail = detail  # Another program's words, such as the end of a failed command's output.
+
+    def __str__(self) -> str:
+        headline = f"{self.place}: {self.problem}" if self.place else self.problem
+        quoted = [f"  | {line}" for line in self.detail.strip("\n").splitlines()]
+        return "\n".join([headline, *quoted, *filter(None, [self.remedy])])
+
+
+class Refused(GoalmakeError):
+    """Bad input, bad settings or a machine that is not ready."""
+
+
+class Waiting(GoalmakeError):
+    """A person or a quota reset is needed; the same command then continues."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A remedy for an unknown name: the closest known one, or else all of them."""
+    import difflib
+
+    names = sorted(known)
+    close = difflib.get_close_matches(name, names, n=1) or [other for other in names if name and name in other]
+    if close:
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

@@ -1,0 +1,1 @@
+"""Decisions about an attempt: guards, measurements, and keep or discard."""

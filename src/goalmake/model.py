@@ -1,0 +1,91 @@
+"""Plain values that several layers share."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+Stream = Literal["stdout", "stderr"]
+
+
+class Deadline:
+    """When a command must have ended. Any thread may bring it forward; it never outlasts its parent."""
+
+    def __init__(self, seconds: float = float("inf"), within: "Deadline | None" = None) -> None:
+        self._at = time.monotonic() + seconds
+        self._within = within
+
+    def left(self) -> float:
+        own = max(0.0, self._at - time.monotonic())
+        return min(own, self._within.left()) if self._within else own
+
+    def shorten(self, seconds: float) -> None:
+        self._at = min(self._at, time.monotonic() + seconds)
+
+    @property
+    def passed(self) -> bool:
+        return self.left() == 0
+
+
+@dataclass(frozen=True)
+class Command:
+    """What to run. A sandbox adds `env` to its own minimal environment; no `stdin` means a closed one."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    stdin: Path | None = None
+
+
+@dataclass(frozen=True)
+class Exit:
+    """How a command ended. `code` is None if its deadline cut it off, and 128 + N after signal N."""
+
+    code: int | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What agent calls consumed. `cost` is in US dollars, and None where no CLI reported one."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            sum(costs) if costs else None,
+        )
+
+
+@dataclass(frozen=True)
+class Change:
+    """One path that differs between two trees. A rename is a deletion and an addition."""
+
+    path: str
+    old_mode: str | None  # Git's mode, such as "100644", "120000" (link) or "160000" (submodule); None if absent.
+    new_mode: str | None
+
+
+class Tree(Protocol):
+    """The files of one commit."""
+
+    def paths(self) -> Collection[str]:
+        """Every path. This lists the whole tree, so it is slow in a large repository."""
+
+    def read(self, path: str) -> bytes | None:
+        """A file's content or a link's target, or None if the tree has no such file."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of `goalmake doctor`."""
+
+    subject: str
+    level: Literal["ok", "note", "problem"]
+    text: str
+    fix: str = ""

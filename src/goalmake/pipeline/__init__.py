@@ -1,0 +1,1 @@
+"""What users declare: settings, pipelines and their inputs."""

@@ -1,0 +1,1 @@
+"""Places to run commands, behind one interface."""
