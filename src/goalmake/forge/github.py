@@ -1,0 +1,78 @@
+"""Where GitHub and GitHub Enterprise go their own way."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from goalmake.errors import Refused
+from goalmake.forge import items
+from goalmake.forge.base import Forge
+from goalmake.forge.client import Json, Rejected
+from goalmake.forge.items import PullRequest, Remark
+
+_READY = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } } }"
+_VIEWER = "query { viewer { login } }"
+
+
+class GitHub(Forge):
+    _HEADERS: ClassVar = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+    _PAGE_SIZE: ClassVar = {"per_page": "100"}
+    _PERMISSIONS = 'It needs write permission for contents, issues and pull requests (a classic token: "repo").'
+
+    def _whoami(self) -> str:
+        try:
+            return super()._whoami()
+        except Rejected as rejection:
+            if rejection.status != 403:
+                raise
+        # An installation's token, such as a workflow's, may not call /user. REST shows it as "name[bot]".
+        return str(self._graphql(_VIEWER)["viewer"]["login"]).removesuffix("[bot]") + "[bot]"
+
+    def _only_reads(self) -> bool:
+        # A repository's `permissions` are a person's; they say nothing of an installation.
+        return not self.token.startswith("ghs_") and super()._only_reads()
+
+    def _pulls_filter(self, head: str) -> dict[str, str]:
+        return {"head": f"{self._repository['owner']['login']}:{head}"}  # Today's owner, if it was transferred.
+
+    def _read_pull_request(self, data: Json) -> PullRequest:
+        return items.read_pull_request(data, data["head"]["ref"])
+
+    def _post_pull_request(self, fields: Json, draft: bool) -> Json:
+        try:
+            return self._call("POST", "pulls", {**fields, "draft": draft})
+        except Rejected as rejection:
+            reason = rejection.detail.lower()
+            if draft and "draft pull requests are not supported" in reason:
+                return self._post_pull_request({**fields, "title": items.DRAFT_PREFIX + fields["title"]}, False)
+            if "not permitted to create" in reason:
+                remedy = (
+                    'Under Settings > Actions > General, turn on "Allow GitHub Actions to create and approve pull '
+                    'requests". An organisation must allow it first.'
+                )
+                raise Refused("Actions may not create pull requests.", place=self.url, remedy=remedy) from None
+            raise
+
+    def _leave_draft(self, number: int) -> None:
+        pull = self._call("GET", f"pulls/{number}")
+        if pull.get("draft"):  # REST cannot change this field.
+            self._graphql(_READY, id=pull["node_id"])
+
+    def _review_comments(self, number: int, reviews: list[Json]) -> Iterator[Remark]:
+        submitted = {None, *(review["id"] for review in reviews)}
+        for data in self._list(f"pulls/{number}/comments"):
+            if data.get("pull_request_review_id") in submitted:
+                # A later commit that changes the line leaves only its original number.
+                yield items.read_remark("review-comment", data, data.get("line") or data.get("original_line"))
+
+    def _label_key(self, label: Json) -> object:
+        return label["name"]
+
+    def _graphql(self, query: str, **variables: str) -> Json:
+        url = f"{self.site.api.removesuffix('/v3')}/graphql"
+        reply = self._client.call("POST", url, {"query": query, "variables": variables}, repeatable=True)
+        if errors := reply.get("errors"):
+            detail = "\n".join(str(error.get("message")) for error in errors)
+            remedy = f"Check the token. {self._PERMISSIONS}"
+            raise Refused("the forge refused a GraphQL request.", place=self.url, remedy=remedy, detail=detail)
+        data: Json = reply["data"]
+        return data

@@ -1,0 +1,137 @@
+"""Issues, pull requests and remarks, read from the JSON that GitHub and Gitea largely share."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from goalmake.forge.client import Json
+
+RemarkKind = Literal["comment", "review", "review-comment"]
+
+DRAFT_PREFIX = "WIP: "
+DRAFT_TITLE = re.compile(r"^(?:\s*(?:WIP:|\[WIP\]))+\s*", re.IGNORECASE)
+_VERDICTS = {"APPROVED": "approved", "CHANGES_REQUESTED": "changes requested", "REQUEST_CHANGES": "changes requested"}
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    url: str
+    title: str
+    body: str
+    draft: bool
+    state: Literal["open", "closed", "merged"]
+    head: str
+    base: str
+    head_repository: str  # "owner/name"; empty if that fork was deleted.
+    from_fork: bool
+
+
+@dataclass(frozen=True)
+class Issue:
+    """An issue, or a pull request seen as one."""
+
+    number: int
+    url: str
+    title: str
+    body: str
+    author: str  # Empty for a deleted account.
+    is_bot: bool
+    state: Literal["open", "closed"]
+    labels: tuple[str, ...]
+    is_pull: bool
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A comment, a review, or a review's comment on a line."""
+
+    kind: RemarkKind
+    number: int  # The forge's id, which is unique only within a kind.
+    url: str
+    body: str
+    author: str  # Empty for a deleted account.
+    is_bot: bool
+    created: datetime
+    edited: datetime | None  # GitHub does not say when a review was edited.
+    path: str = ""
+    line: int | None = None
+    verdict: str = ""  # A review's "approved" or "changes requested".
+    marker: str = ""  # Set only on what goalmake posted from this token's account.
+
+    @property
+    def id(self) -> str:
+        """Unique in the repository, and the same after an edit."""
+        return f"{self.kind}-{self.number}"
+
+    @property
+    def is_ours(self) -> bool:
+        return bool(self.marker)
+
+
+def read_pull_request(data: Json, branch: str) -> PullRequest:
+    source = data["head"].get("repo") or {}
+    return PullRequest(
+        number=data["number"],
+        url=data["html_url"],
+        title=data["title"],
+        body=_body(data),
+        draft=bool(data.get("draft") or DRAFT_TITLE.match(data["title"])),
+        state="merged" if data.get("merged_at") else data["state"],
+        head=branch,
+        base=data["base"]["ref"],
+        head_repository=source.get("full_name", ""),
+        from_fork=source.get("id") != data["base"]["repo"]["id"],
+    )
+
+
+def read_issue(data: Json) -> Issue:
+    return Issue(
+        number=data["number"],
+        url=data["html_url"],
+        title=data["title"],
+        body=_body(data),
+        author=_author(data),
+        is_bot=is_bot(data.get("user") or {}),
+        state=data["state"],
+        labels=tuple(label["name"] for label in data.get("labels") or []),
+        is_pull=bool(data.get("pull_request")),
+    )
+
+
+def read_remark(kind: RemarkKind, data: Json, line: int | None = None) -> Remark:
+    created = _time(data.get("submitted_at") or data["created_at"])
+    updated = _time(data["updated_at"]) if data.get("updated_at") else created
+    return Remark(
+        kind=kind,
+        number=data["id"],
+        url=data["html_url"],
+        body=_body(data),
+        author=_author(data),
+        is_bot=is_bot(data.get("user") or {}),
+        created=created,
+        edited=updated if updated > created else None,
+        path=data.get("path") or "",
+        line=line,
+        verdict="" if data.get("dismissed") else _VERDICTS.get(data.get("state", ""), ""),
+    )
+
+
+def is_bot(user: Json) -> bool:
+    """Gitea has no type for users; it gives its Actions account the id -2."""
+    return user.get("type") == "Bot" or str(user.get("login")).endswith("[bot]") or user.get("id") == -2
+
+
+def _author(data: Json) -> str:
+    user = data.get("user") or {}
+    # Gitea shows a deleted account as id -1, and credits what was imported to an account that did not write it.
+    return "" if user.get("id") == -1 or data.get("original_author") else str(user.get("login", ""))
+
+
+def _body(data: Json) -> str:
+    return str(data.get("body") or "").replace("\r\n", "\n")
+
+
+def _time(text: str) -> datetime:
+    return datetime.fromisoformat(text).astimezone(UTC)
