@@ -73,7 +73,9 @@ def _kimi(url):
 
 def _grok(url):
     urls = dict.fromkeys(("GROK_XAI_API_BASE_URL", "GROK_CLI_CHAT_PROXY_BASE_URL"), f"{url}/v1")
-    return {"env": {**urls, "GROK_DISABLE_AUTOUPDATER": "1", "GROK_TELEMETRY_ENABLED": "0"}}
+    # The summary is one more request after the turn, which a script could not tell from a turn of its own.
+    off = {"GROK_DISABLE_AUTOUPDATER": "1", "GROK_TELEMETRY_ENABLED": "0", "GROK_TURN_SUMMARY": "0"}
+    return {"env": urls | off}
 
 
 _AIMS = {"claude": _claude, "codex": _codex, "opencode": _opencode, "gemini": _gemini, "kimi": _kimi, "grok": _grok}

@@ -37,7 +37,10 @@ class Say:
 
 @dataclass(frozen=True)
 class Fail:
-    """Answer with the error that the CLI's vendor gives for this."""
+    """Answer with the error that the CLI's vendor gives for this.
+
+    Claude Code words `usage_limit` as a plan's limit only with a plan token; with an API key it reports a plain 429.
+    """
 
     name: str
 
