@@ -1,0 +1,254 @@
+# The agent CLIs that goalmake knows, in the order of the default chain. docs/agents.md describes the fields.
+version: 1
+
+# Wordings of errors, for every harness that has `output` rules. A harness's own `errors` are tried first.
+errors:
+  bad_flag:
+    - '^(error: )?(unknown (option|arguments?|flag)|unexpected argument|unrecognized arguments?)\b'
+    - '^error: (cannot combine|invalid value|option .* is invalid)|^flags? provided but not defined'
+  quota:
+    - (hit|reached) your (?!rate)[^.\n]{0,50}(limit|spend cap)
+    - (usage|weekly|daily|monthly|session|hour|opus|sonnet|spend(ing)?)[ _]limit[ _]reached
+    - out of (extra usage|usage|credits)|wait for limits to reset|exceed your account's rate limit
+    - credit balance is too low|insufficient[ _](balance|quota|credits)|balance exhausted|used all available credits
+    - quota (exceeded|reached)|exceeded your current quota|billing_error|payment required|^402$
+  context_overflow:
+    - prompt is too long|prompt_too_long|context.?overflow|context_length_exceeded|context window
+    - maximum (context|prompt) length|input token count .* exceeds
+  capped:
+    - max(imum)?[ _](number of |session )?(turns|steps|budget)
+  bad_model:
+    - model.?not.?found|issue with the selected model|(unknown|invalid|unsupported) model|cannot use this model
+    - \bmodels?\b[^\n]{0,80}(does not exist|is not found|is not supported)
+  auth:
+    - (?<![\w.:,/-])401\b|unauthori[sz]ed|unauthenticated|auth(entication)?[ _]?(error|failed|required)
+    - not (logged|signed) in|(invalid|incorrect) (x-)?api.key|api key (not valid|is missing|expired)
+    - invalid authentication|invalid_grant|token (could not be refreshed|has expired|has been revoked)
+    - ^403$|\b403 forbidden
+  rate_limit:
+    - (?<![\w.:,/-])429\b|rate.?limit|too many requests|resource.exhausted
+  empty:
+    - empty response
+  transient:
+    - (?<![\w.:,/-])5(00|02|03|04|29)\b(?![,.]\d)|overloaded|at capacity|high demand|service unavailable
+    - (?<!unexpected )server[ _]error|an internal error has occurred|stream disconnected|timed out
+    - connection (failed|error|refused|reset)|(unable to|cannot) connect|fetch failed|error sending request
+    - ECONNRESET|ECONNREFUSED|ETIMEDOUT|ENOTFOUND|EAI_AGAIN
+  misconfigured:
+    - '^bwrap: |sandbox required but unavailable|cannot be used with root|not (inside|running in) a trusted directory'
+    - error loading config|invalid configuration
+
+harnesses:
+  antigravity:
+    binary: agy
+    argv: [--output-format, stream-json, --dangerously-skip-permissions, --print-timeout, 24h,
+           --model, "{{ model }}", -p, "{{ prompt }}"]
+    credentials:
+      - name: GEMINI_API_KEY
+        files: {.gemini/antigravity-cli/settings.json: '{"modelProvider": "gemini"}'}
+        env: {HOME: "{{ home }}"}  # Nothing else moves its settings, and the key counts only with this one.
+    login:
+      folder: .gemini/antigravity-cli
+      keychain: [darwin, linux]
+      how: run `agy` and sign in
+      token_how: "agy has no token for a subscription. Set GEMINI_API_KEY, or choose sandbox: none."
+    output:
+      - {when: {event: step_update}, activity: step_update.tool_name}
+      - {when: {event: result}, final: true, input_tokens: result.usage.input_tokens,
+         output_tokens: result.usage.output_tokens}
+      - {when: {event: result, result.status: SUCCESS}, final: true, reply: result.response, ending: success}
+      - {when: {event: result, result.status: (?!SUCCESS).*}, error: [result.error, result.status]}
+      - {stderr: '^AGY_ERROR: (.*)'}
+      - {stderr: 'RESOURCE_EXHAUSTED.*quota reached.*', retrying: true}
+      - {stderr: '^\[agy\] print timeout.*', ending: timeout}
+
+  claude:
+    binary: claude
+    package: "@anthropic-ai/claude-code@2.1.358"
+    argv: [-p, --output-format, stream-json, --verbose, --dangerously-skip-permissions,
+           --model, "{{ model }}", --max-budget-usd, "{{ max_cost }}"]
+    env:
+      IS_SANDBOX: "1"  # Without it, root may not skip permissions.
+      CLAUDE_CODE_MAX_RETRIES: "4"
+      DISABLE_AUTOUPDATER: "1"
+    pass_env: [ANTHROPIC_BASE_URL]
+    credentials:
+      - {name: CLAUDE_CODE_OAUTH_TOKEN, kind: subscription}
+      - ANTHROPIC_API_KEY
+      - ANTHROPIC_AUTH_TOKEN
+    login:
+      folder: .claude
+      file: .credentials.json
+      variable: CLAUDE_CONFIG_DIR
+      keychain: [darwin]
+      how: run `claude` and type /login
+      token_how: Run `claude setup-token`, and set CLAUDE_CODE_OAUTH_TOKEN to what it prints.
+    output:
+      - {when: {type: assistant, error: ""},
+         activity: [message.content.text, message.content.name, message.content.input.command,
+                    message.content.input.file_path]}
+      - {when: {type: user, message.content.type: tool_result, message.content.is_error: "false|"}, tool: worked}
+      - {when: {type: rate_limit_event, rate_limit_info.status: rejected}, reset_at: rate_limit_info.resetsAt}
+      - {when: {type: result}, final: true, cost: total_cost_usd, output_tokens: usage.output_tokens,
+         input_tokens: [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens]}
+      - {when: {type: result, is_error: "false"}, final: true, reply: result, ending: success}
+      # After a turn that completed, `result` is the agent's prose even if `is_error` is set.
+      - {when: {type: result, is_error: "true", terminal_reason: (?!completed).*}, error: [result, errors],
+         error_code: [subtype, terminal_reason, api_error, api_error_type, api_error_status]}
+      - {when: {type: result, permission_denials.tool_name: .+}, final: true, tool: blocked}
+      - {when: {type: result, is_error: "false", permission_denials.tool_name: Edit|Write}, ending: tools_blocked}
+
+  codex:
+    binary: codex
+    package: "@openai/codex@0.177.3"
+    # Its own sandbox cannot start inside ours.
+    argv: [exec, --json, --dangerously-bypass-approvals-and-sandbox, --skip-git-repo-check, --model, "{{ model }}", "-"]
+    longest_prompt: 1048576
+    credentials: [CODEX_API_KEY]
+    login:
+      folder: .codex
+      file: auth.json
+      variable: CODEX_HOME
+      subscription: tokens.access_token
+      how: run `codex login`
+    errors:
+      auth: missing environment variable
+    output:
+      - {when: {type: item.started}, activity: item.command}
+      - {when: {type: item.completed, item.type: reasoning}, activity: item.text}
+      - {when: {type: item.completed, item.type: agent_message}, reply: item.text, activity: item.text}
+      - {when: {type: item.completed, item.status: completed}, tool: worked, activity: item.changes.path}
+      # A command that its own sandbox stopped leaves no other sign. This counts only if no tool call worked.
+      - {when: {type: item.completed, item.status: failed, item.aggregated_output: 'bwrap: .*|.*Read-only file system\s*'},
+         tool: blocked}
+      - {when: {type: error, message: Reconnecting.* waiting for network.*}, error: message, retrying: true}
+      - {when: {type: turn.failed}, final: true, error: error.message}
+      - {when: {type: turn.completed}, final: true, ending: success,
+         input_tokens: usage.input_tokens, output_tokens: usage.output_tokens}
+
+  kimi:
+    binary: kimi
+    package: "@moonshot-ai/kimi-code@2.1.0"
+    argv: [--output-format, stream-json, --model, "{{ model }}", -p, "{{ prompt }}"]
+    env: {KIMI_LOOP_MAX_ATTEMPTS_PER_STEP: "4", KIMI_CODE_NO_AUTO_UPDATE: "1"}
+    credentials:
+      - name: KIMI_MODEL_API_KEY
+        env: {KIMI_MODEL_NAME: kimi-for-coding}
+        pass_env: [KIMI_MODEL_NAME, KIMI_MODEL_BASE_URL]
+    login:
+      folder: .kimi-code
+      file: credentials/kimi-code.json
+      variable: KIMI_CODE_HOME
+      how: run `kimi login`
+    errors:
+      auth: no model configured
+    output:
+      - {when: {role: assistant}, reply: content, activity: content}
+      - {when: {role: assistant, tool_calls.type: function}, tool: called,
+         activity: [tool_calls.function.name, tool_calls.function.arguments]}
+      - {when: {role: meta, type: session.resume_hint}, final: true, ending: success}
+      - {stderr: '^error: failed to run prompt: (.*)', final: true}
+
+  grok:
+    binary: grok
+    package: "@xai-official/grok@1.0.41"
+    argv: [--no-auto-update, --output-format, streaming-json, --always-approve,
+           --model, "{{ model }}", --prompt-file, "{{ prompt_file }}"]
+    env: {GROK_MAX_RETRIES: "3", GROK_TURN_TRANSIENT_RETRY: "0"}
+    silence: 5m  # It retries without a word.
+    credentials: [XAI_API_KEY]
+    login:
+      folder: .grok
+      file: auth.json
+      variable: GROK_HOME
+      outranks_keys: true
+      how: run `grok login`
+    output:
+      - {when: {type: thought}, activity: type}
+      - {when: {type: text}, reply_part: data}
+      - {when: {type: tool_call}, tool: called, activity: [title, rawInput.command]}
+      - {when: {type: tool_call_update, status: completed}, tool: worked}
+      - {when: {type: usage}, output_tokens: usage.output_tokens,
+         input_tokens: &grok-input [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens]}
+      - {when: {type: error}, final: true, error: message}
+      - {when: {type: max_turns_reached}, ending: capped}
+      - {when: {type: end}, final: true, input_tokens: *grok-input, output_tokens: usage.output_tokens}
+      - {when: {type: end, stopReason: end_turn}, ending: success}
+      - {when: {type: end, stopReason: cancelled}, ending: tools_blocked}
+
+  cursor:
+    binary: cursor-agent
+    argv: [-p, --force, --trust, --output-format, stream-json, --model, "{{ model }}", "{{ prompt }}"]
+    credentials:
+      - {name: CURSOR_API_KEY, kind: subscription}  # It draws on the account's plan.
+    login:
+      folder: .config
+      file: cursor/auth.json
+      variable: XDG_CONFIG_HOME
+      how: run `cursor-agent login`
+    output:
+      - {when: {type: assistant}, activity: message.content.text}
+      - {when: {type: tool_call, subtype: started}, activity: [tool_call.*.args.command, tool_call.*.args.path]}
+      - {when: {type: result, is_error: "false"}, final: true, reply: result, ending: success}
+      - {when: {type: result, is_error: "true"}, final: true, error: result}
+
+  opencode:
+    binary: opencode
+    package: opencode-ai@1.19.5
+    # Its log is the only sign that it is sleeping through a limit. A title saves a request.
+    argv: [run, --format, json, --auto, --title, goalmake, --print-logs, --log-level, ERROR, --model, "{{ model }}"]
+    env: {OPENCODE_DISABLE_AUTOUPDATE: "1"}
+    credentials: [OPENCODE_API_KEY, ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY]
+    login:
+      folder: .local/share
+      file: opencode/auth.json
+      variable: XDG_DATA_HOME
+      subscription: "*.refresh"
+      outranks_keys: true
+      how: run `opencode auth login`
+    errors:
+      bad_flag: ^opencode run \[message  # It prints its help and no complaint.
+    output:
+      - {when: {type: step_start}, tool: called}
+      - {when: {type: text}, reply: part.text, activity: part.text}
+      - {when: {type: tool_use}, activity: [part.tool, part.state.title]}
+      - {when: {type: tool_use, part.state.status: completed}, tool: worked}
+      - {when: {type: tool_use, part.state.error: The user rejected permission.*}, tool: blocked}
+      - {when: {type: step_finish}, cost: part.cost, output_tokens: [part.tokens.output, part.tokens.reasoning],
+         input_tokens: [part.tokens.input, part.tokens.cache.read, part.tokens.cache.write]}
+      # Neither of these is final: it may compact the conversation and go on, which can take minutes.
+      - {when: {type: step_finish, part.reason: stop}, ending: success}
+      - {when: {type: error}, error: error.data.message, retry_after: error.data.responseHeaders.retry-after,
+         error_code: [error.name, error.data.statusCode, error.data.responseBody]}
+      - {stderr: 'message="stream error".* small=false .*?error\.error="(.*)"', retrying: true}
+
+  gemini:
+    binary: gemini
+    package: "@google/gemini-cli@0.72.0"
+    argv: [--output-format, stream-json, --skip-trust, --approval-mode, yolo, --model, "{{ model }}"]
+    pools: [pro, flash]
+    credentials:
+      - name: GEMINI_API_KEY
+        pass_env: [GOOGLE_GEMINI_BASE_URL]
+        files:
+          .gemini/settings.json: '{"security": {"auth": {"selectedType": "gemini-api-key"}}, "general": {"maxAttempts": 3}}'
+    login:
+      folder: .
+      file: .gemini/oauth_creds.json
+      variable: GEMINI_CLI_HOME
+      outranks_keys: true
+      how: run `gemini` and sign in
+      pass_env: [GOOGLE_CLOUD_PROJECT]
+      files:
+        .gemini/settings.json: '{"security": {"auth": {"selectedType": "oauth-personal"}}, "general": {"maxAttempts": 3}}'
+    errors:  # It says "quota" of a limit per minute too.
+      quota: exhausted your (daily quota|capacity)
+      rate_limit: please retry in|suggested retry after
+      auth: must specify the GEMINI_API_KEY|set an auth method|manual authorization is required
+    output:
+      - {when: {type: message, role: assistant}, reply_part: content}
+      - {when: {type: tool_use}, tool: called, activity: [tool_name, parameters.command, parameters.file_path]}
+      - {when: {type: error, severity: error}, error: message}
+      - {when: {type: result}, final: true, input_tokens: stats.input_tokens, output_tokens: stats.output_tokens}
+      - {when: {type: result, status: success}, ending: success}
+      - {when: {type: result, status: error}, error: error.message, error_code: error.type}

@@ -1,0 +1,73 @@
+"""What a person can do about a call that failed."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+
+from goalmake.agents import accounts
+from goalmake.agents.harness import Harness
+from goalmake.agents.registry import CONFIG
+from goalmake.agents.seats import Seat
+
+_SUGGESTION = re.compile(r"(?:similar argument exists|did you mean)\W+?(--[\w-]+)", re.IGNORECASE)
+
+
+def for_cause(cause: str | None, seat: Seat, words: str) -> str:
+    harness = seat.harness
+    fields = f"agents.harnesses.{harness.name} in goalmake.yaml"
+    match cause:
+        case "bad_flag":
+            return _bad_flag(harness, words)
+        case "bad_model":
+            others = [pool for pool in harness.pools if pool != seat.pool]
+            override = _override(harness, "pools", others or ["MODEL"])
+            return f"Name a model that this account can use, in the stage's `model` if it has one. {override}"
+        case "auth":
+            refused = f"Renew {seat.account.name}. " if seat.account.name else ""
+            return refused + accounts.how_to_log_in(harness)
+        case "tools_blocked":
+            return f"Let {harness.binary} edit files and run commands unasked: check its own settings, and {fields}."
+        case "misconfigured":
+            return f"Check that `{harness.binary}` runs in the sandbox, and check {fields}."
+    return ""
+
+
+def _bad_flag(harness: Harness, words: str) -> str:
+    arguments = {"argv": harness.argv, "extra_argv": harness.extra_argv}
+    flags = {argument.partition("=")[0]: field for field, argv in arguments.items() for argument in argv}
+    flag = _refused([flag for flag in flags if re.match(r"--?\w", flag)], words)
+    if flag is None:
+        return f"Correct these arguments from `{harness.binary} --help`. {_override(harness, 'argv', harness.argv)}"
+    suggested = _SUGGESTION.search(words)
+    mended = _mended(arguments[flags[flag]], flag, suggested[1] if suggested else None)
+    advice = f"it suggests {suggested[1]}" if suggested else "if its --help shows a new name, add that to this list"
+    return f"This {harness.binary} does not take {flag}; {advice}. {_override(harness, flags[flag], mended)}"
+
+
+def _refused(flags: list[str], words: str) -> str | None:
+    """The flag that the complaint names or, where a CLI only prints its help, the one missing from that."""
+    complaints = re.findall(r"^.*(?:unknown|unexpected|unrecognized|not defined|cannot combine).*", words, re.I | re.M)
+    for flag in flags:
+        bare = flag.removeprefix("--").removeprefix("no-")
+        if complaints and re.search(rf"(?<![\w-])({re.escape(flag)}|{re.escape(bare)})(?![\w-])", complaints[0]):
+            return flag
+    missing = [flag for flag in flags if not re.search(rf"(?<![\w-]){re.escape(flag)}(?![\w-])", words)]
+    return missing[0] if len(missing) == 1 and not complaints else None
+
+
+def _mended(argv: Sequence[str], flag: str, new_name: str | None) -> list[str]:
+    mended = list(argv)
+    index = next(index for index, argument in enumerate(argv) if argument.partition("=")[0] == flag)
+    if new_name:
+        mended[index] = argv[index].replace(flag, new_name, 1)
+        return mended
+    following = argv[index + 1] if index + 1 < len(argv) else "-"
+    has_value = argv[index] == flag and not following.startswith("-") and not re.search(r"\{\{\s*prompt", following)
+    del mended[index : index + 1 + has_value]
+    return mended
+
+
+def _override(harness: Harness, field: str, value: Sequence[str]) -> str:
+    setting = f"{CONFIG}={shlex.quote(json.dumps({harness.name: {field: value}}))}"
+    return f"Set agents.harnesses.{harness.name}.{field} in goalmake.yaml, or:\n  export {setting}"
