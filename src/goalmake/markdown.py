@@ -7,10 +7,12 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 
-def tokens(text: str) -> "list[Token]":
+def tokens(text: str, *, inline: bool = True) -> "list[Token]":
+    """Without `inline`, only blocks are parsed, which halves the time and keeps it linear."""
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    return (parser if inline else parser.disable("inline")).parse(text)
 
 
 def section(text: str, title: str) -> str | None:
