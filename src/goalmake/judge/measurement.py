@@ -124,8 +124,7 @@ def _by_metric(text: str, metric: re.Pattern[str]) -> Reading | None:
     start, end = match.span(metric.groups)
     before, after = text[max(0, start - 2) : start], text[end : end + 40].partition("\n")[0]
     found = text[start:end]
-    cut_left = start == match.start() and re.search(r"[0-9]\.$", before) and found[:1].isdigit()
-    cut_left = cut_left or (re.search(r"[0-9],$", before) and start == match.start() and re.fullmatch(r"\d{3}", found))
+    cut_left = start == match.start() and re.match(r"[0-9](\.[0-9]|,[0-9]{3}$)", before + found)
     cut_right = end == match.end() and re.match(r"\.[0-9]|,[0-9]{3}(?![0-9])|[eE][-+]?[0-9]", after)
     if cut_left or (cut_right and found[-1:].isdigit()):
         whole = text[max(0, start - 12) : end + 12]

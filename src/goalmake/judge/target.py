@@ -3,13 +3,20 @@
 import math
 import operator
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from goalmake.errors import Refused
 from goalmake.judge import units
 from goalmake.judge.measurement import Reading, show
 
-_COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": math.isclose}
+_COMPARE: dict[str, Callable[[float, float], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": math.isclose,
+}
 _SPELLINGS = {"=": "==", "\u2264": "<=", "\u2265": ">="}
 _SYNTAX = re.compile(
     r"(?:(<=|>=|==|[<>=\u2264\u2265])\s*([-+]?)|([-+])\s*)"
@@ -28,7 +35,7 @@ class Aim:
     unit: str = ""
 
     def reached(self, value: float) -> bool:
-        return self.threshold is not None and bool(_COMPARE[self.comparison](value, self.threshold))
+        return self.threshold is not None and _COMPARE[self.comparison](value, self.threshold)
 
     def gain(self, new: float, old: float) -> float:
         """How much better `new` is than `old`. For `==`, better is nearer."""

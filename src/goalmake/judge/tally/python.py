@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from goalmake.judge.tally.count import Tally, counts
 
 _SUMMARY = re.compile(
-    r"^(?:=+ )?(no tests ran|(?:\d+ [a-z ]+, )*\d+ (?:passed|failed|skipped|deselected|xfailed|xpassed|errors?|warnings?)"
+    r"^(?:=+ )?(no tests ran|(?:\d+ [a-z ]+, )*"
+    r"\d+ (?:passed|failed|skipped|deselected|xfailed|xpassed|errors?|warnings?)"
     r"(?:, \d+ [a-z ]+)*) in [\d.]+(?:s| seconds)(?: \([\d:]+\))?(?: =+)?$",
     re.MULTILINE,
 )

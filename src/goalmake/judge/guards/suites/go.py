@@ -1,0 +1,86 @@
+"""Go test files. All the test files of a package share one namespace and one process."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from goalmake.judge.guards import syntax
+from goalmake.judge.guards.suites.units import Unit
+from goalmake.judge.guards.syntax import Token
+
+_KEYWORDS = ("package", "import", "func", "var", "const", "type")
+_BUILT_IN = frozenset(("len", "cap", "append", "copy", "panic", "recover", "true", "false", "nil", "string", "int"))
+_CONSTRAINT = re.compile(r"^\s*//\s*(?:go:build|\+build)\b.*", re.MULTILINE)
+_HOOKS = "runs before every test of the package"
+
+
+def units(source: str) -> list[Unit]:
+    constraints = [" ".join(line.split()) for line in _CONSTRAINT.findall(source)]
+    found = [Unit(line, line, hazard="decides whether the file is built") for line in constraints]
+    for declaration in _declarations(syntax.tokens(source, "go")):
+        if declaration[0].text == "import":
+            found += _imports(declaration[1].inside if declaration[1].text == "(" else declaration[1:])
+        else:
+            found.append(_unit(declaration))
+    return found
+
+
+def leaks(source: str) -> Iterator[str]:
+    """What a new test file does to the tests in other files."""
+    for unit in units(source):
+        if unit.hazard and not unit.name.startswith("//"):
+            yield f"`{unit.name[:70]}` {unit.hazard}, so it may not be added."
+
+
+def _declarations(code: Sequence[Token]) -> list[list[Token]]:
+    found: list[list[Token]] = [[]]
+    for index, token in enumerate(code):
+        if token.text in _KEYWORDS and (token.starts_line or code[index - 1].text == ";"):
+            found.append([])
+        found[-1].append(token)
+    return [declaration for declaration in found if len(declaration) > 1]
+
+
+def _imports(code: Sequence[Token]) -> Iterator[Unit]:
+    for before, token in syntax.walk(code):
+        if token.kind == "string":
+            alias = before if re.fullmatch(r"\w+|\.", before) else ""
+            name = alias or re.sub(r"[/.]v\d+$", "", token.text[1:-1]).rpartition("/")[2]
+            text = " ".join(filter(None, ["import", alias, token.text]))
+            yield Unit(text, text, frozenset([name]) - {"_", "."}, is_import=True)
+
+
+def _unit(declaration: list[Token]) -> Unit:
+    keyword, first = declaration[0].text, declaration[1]
+    words = [(before, token) for before, token in syntax.walk(declaration) if token.kind == "word"]
+    local = set(re.findall(r"(\w+)(?= (?:, \w+ )*:=)", syntax.bare(declaration)))
+    uses = frozenset(token.text for before, token in words if before != ".") - local
+    if keyword != "func" and first.text == "(":
+        names = [token.text for token in first.inside if token.starts_line and token.kind == "word"]
+    else:
+        names = [first.text] if first.kind == "word" and keyword != "package" else []
+    rows = tuple(_take_rows(declaration))
+    code = syntax.spell(declaration)
+    if first.text.startswith("Example"):  # Its expected output is a comment.
+        code += " ".join(" ".join(declaration[-1].comments).split())
+    name = syntax.spell(declaration[: 3 if first.text == "(" and keyword == "func" else 2])
+    hazard = ""
+    if keyword == "func" and first.text in ("init", "TestMain"):
+        hazard = _HOOKS
+    elif keyword == "var" and re.search(r"(^var|[(;]) _ = .*\(|\bfunc \(.*\} \(", syntax.bare(declaration)):
+        hazard = _HOOKS
+    elif _BUILT_IN.intersection(names):
+        hazard = "replaces a built-in name for the whole package"
+    return Unit(name, code, frozenset(names) - {"_"}, uses, rows, hazard=hazard)
+
+
+def _take_rows(code: Sequence[Token]) -> Iterator[str]:
+    """The rows of each `[]struct{...}{...}` table, which are taken out of the code."""
+    for index, token in enumerate(code):
+        if index >= 3 and token.text == "{" and code[index - 2].text == "struct" and _is_table(code[: index - 2]):
+            yield from map(syntax.spell, syntax.split(token.inside))
+            token.inside = []
+        yield from _take_rows(token.inside)
+
+
+def _is_table(before: Sequence[Token]) -> bool:
+    return before[-1].text == "[" and not any(re.match("want|expect", token.text) for token in before[-4:])
