@@ -31,8 +31,20 @@ def repoint_table(table):
         table[name] = [repointed(path) for path in value] if isinstance(value, list) else repointed(value)
 
 
+def listed_in_pth_files():
+    """Python skips a listed folder that does not exist, and bubblewrap hides the user's checkout."""
+    for folder in sys.path:
+        names = os.listdir(folder) if folder.endswith("-packages") and os.path.isdir(folder) else []
+        for name in sorted(names):
+            path = os.path.join(folder, name)
+            if name.endswith(".pth") and os.access(path, os.R_OK):
+                with open(path, "rb") as file:
+                    yield from map(os.fsdecode, file.read().splitlines())
+
+
 def repoint_editable_installs():
-    sys.path[:] = [repointed(entry) for entry in sys.path]
+    skipped = [entry for entry in listed_in_pth_files() if entry not in sys.path and repointed(entry) != entry]
+    sys.path[:] = [repointed(entry) for entry in sys.path + skipped]
     for name, module in list(sys.modules.items()):
         if name.startswith("__editable__"):  # setuptools
             repoint_table(getattr(module, "MAPPING", {}))

@@ -1,4 +1,4 @@
-"""From the settings to a sandbox. Only the chosen one is imported."""
+"""From the settings to a sandbox."""
 
 from collections.abc import Callable
 
@@ -7,9 +7,15 @@ from goalmake.sandboxes.settings import SandboxSettings
 
 
 def create(settings: SandboxSettings, host: Host, say: Callable[[str], None]) -> Sandbox:
-    """`say` gives the person one line of progress, as when an image is being built."""
-    from goalmake.sandboxes.plain import Plain
+    """Only the chosen sandbox is imported. `say` gives the person one line of progress."""
+    if settings.kind == "none":
+        from goalmake.sandboxes.plain import Plain
 
-    if settings.kind != "none":
-        raise NotImplementedError(settings.kind)
-    return Plain(settings, host)
+        return Plain(settings, host)
+    if settings.kind == "bubblewrap":
+        from goalmake.sandboxes.bubblewrap import Bubblewrap
+
+        return Bubblewrap(settings, host)
+    from goalmake.sandboxes.docker.sandbox import Docker
+
+    return Docker(settings, host, say)

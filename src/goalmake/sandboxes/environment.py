@@ -2,12 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from goalmake.resources import BUNDLED
 from goalmake.sandboxes.base import Place
-from goalmake.sandboxes.scratch import listable
 
 PYTHON_HOOK = BUNDLED / "sandbox" / "python"
 
@@ -28,7 +27,7 @@ _TOOLCHAINS = (
     *("CC", "CXX", "SDKROOT", "DEVELOPER_DIR", "CUDA_HOME", "LOCALE_ARCHIVE"),
 )
 _PERSONAL = ("USER", "LOGNAME", "SHELL", "TZ", "LANG", "LANGUAGE")
-_SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH")
+SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH")
 _PASSWORD = re.compile(r"://[^/\s]*@")
 
 # Tools that would otherwise keep one environment a project somewhere in HOME, or wait for an answer.
@@ -56,27 +55,59 @@ def own_programs(checkout: Path, home: Path) -> list[str]:
     return [str(checkout / ".venv/bin"), str(checkout / "node_modules/.bin"), str(home / ".local/bin")]
 
 
-def host_programs(root: Path) -> list[str]:
-    """This machine's PATH without the active environment and the user's checkout."""
-    return [entry for entry in _entries("PATH", os.defpath) if not _inside(entry, root)]
+def private_prefixes(home: Path) -> dict[str, str]:
+    """Where installers put what is meant for the whole machine."""
+    local = home / ".local"
+    return {
+        **dict.fromkeys(("npm_config_prefix", "CARGO_INSTALL_ROOT", "BUN_INSTALL"), str(local)),
+        **dict.fromkeys(("GOBIN", "PNPM_HOME", "PIPX_BIN_DIR"), str(local / "bin")),
+        **dict.fromkeys(("UV_TOOL_BIN_DIR", "UV_PYTHON_BIN_DIR"), str(local / "bin")),
+        "UV_TOOL_DIR": str(local / "share/uv/tools"),
+        "PIPX_HOME": str(local / "share/pipx"),
+    }
 
 
-def host_toolchain(root: Path, place: Place) -> dict[str, str]:
+def isolated(place: Place, home: Path) -> dict[str, str]:
+    """Point each tool that writes at the private HOME. `home` is a name for it that has no colon."""
+    variables = {
+        "HOME": str(place.home),
+        "TMPDIR": "/tmp",
+        "CARGO_HOME": str(home / ".cargo"),
+        "GOPATH": str(home / "go"),
+        "GOMODCACHE": str(home / "go/pkg/mod"),
+        "GOCACHE": str(home / ".cache/go-build"),
+        "COREPACK_HOME": str(home / ".cache/node/corepack"),
+        "PIP_CACHE_DIR": str(home / ".cache/pip"),
+        "UV_CACHE_DIR": str(home / ".cache/uv"),
+        "UV_LINK_MODE": "copy",  # Hard links cannot cross from one mount to another.
+    }
+    if place.checkout / ".venv" in place.read_only:
+        variables["UV_NO_SYNC"] = "1"
+    return variables if place.role == "checks" else variables | private_prefixes(home)
+
+
+def host_entries(name: str, root: Path) -> list[str]:
+    """A search path of this machine, without the active environment and the user's checkout."""
+    return [entry for entry in _entries(name) if not _inside(entry, root)]
+
+
+def host_toolchain(root: Path, place: Place, listable: Callable[[Path], Path]) -> dict[str, str]:
     """The environment for running this machine's own tools on `place.checkout`."""
     checkout = listable(place.checkout)
     locale = [name for name in os.environ if name.startswith("LC_")]
     variables = COMMON | inherited((*_PERSONAL, *locale, *CERTIFICATES))
     variables |= {name: value for name, value in inherited(_TOOLCHAINS).items() if not _is_active(value)}
-    paths = {name: [_repointed(entry, root, checkout) for entry in _entries(name)] for name in _SEARCH_PATHS}
-    programs = [_repointed(entry, root, checkout) for entry in _entries("PATH", os.defpath)]
+    paths = {name: [_repointed(entry, root, checkout) for entry in _entries(name)] for name in SEARCH_PATHS}
+    programs = [_repointed(entry, root, checkout) for entry in _entries("PATH")]
     paths["PATH"] = own_programs(checkout, listable(place.home)) + programs
     paths["PYTHONPATH"].insert(0, str(listable(PYTHON_HOOK)))
     variables |= {name: os.pathsep.join(dict.fromkeys(entries)) for name, entries in paths.items() if entries}
     return variables | {"GOALMAKE_ROOT": str(root), "GOALMAKE_CHECKOUT": str(place.checkout)}
 
 
-def _entries(name: str, default: str = "") -> list[str]:
-    return [entry for entry in os.environ.get(name, default).split(os.pathsep) if entry and not _is_active(entry)]
+def _entries(name: str) -> list[str]:
+    value = os.environ.get(name, os.defpath if name == "PATH" else "")
+    return [entry for entry in value.split(os.pathsep) if entry and not _is_active(entry)]
 
 
 def _is_active(entry: str) -> bool:

@@ -33,8 +33,9 @@ class Plain:
         """Plain processes need nothing."""
 
     def available(self, binaries: Collection[str], image: str | None = None) -> set[str]:
-        path = self._settings.variables().get("PATH") or os.pathsep.join(environment.host_programs(self._host.root))
-        return {binary for binary in binaries if shutil.which(from_root(binary, self._host.root), path=path)}
+        root = self._host.root
+        path = self._settings.variables().get("PATH") or os.pathsep.join(environment.host_entries("PATH", root))
+        return {binary for binary in binaries if shutil.which(root / binary if "/" in binary else binary, path=path)}
 
     def open(self, place: Place) -> Session:
         return _PlainSession(self._settings, self._host, place)
@@ -49,22 +50,19 @@ class Plain:
         return [Finding("sandbox", "note", text, "Set sandbox to docker or bubblewrap in goalmake.yaml.")]
 
 
-def from_root(binary: str, root: Path) -> str:
-    """A program given by a relative path is one of the repository's files."""
-    return str(root / binary) if "/" in binary else binary
-
-
 class _PlainSession:
     def __init__(self, settings: SandboxSettings, host: Host, place: Place) -> None:
         self._place = place
         self._owner = host.owner
         self._temporary = scratch.create(scratch.temporary_root(), host.owner)
-        env = environment.host_toolchain(host.root, place) | environment.network_variables()
+        env = environment.host_toolchain(host.root, place, scratch.listable) | environment.network_variables()
         env |= environment.inherited(_HOME) | {"TMPDIR": str(self._temporary)}
+        if place.role != "checks":
+            env["PIP_REQUIRE_VIRTUALENV"] = "true"
         if place.role == "agent":
-            env |= environment.inherited(_KEYRING) | {"PIP_REQUIRE_VIRTUALENV": "true"}
+            env |= environment.inherited(_KEYRING)
         if place.role == "setup":
-            env |= _private_prefixes(place.home)
+            env |= environment.private_prefixes(scratch.listable(place.home))
             programs = [entry for entry in env["PATH"].split(os.pathsep) if not self._is_foreign(Path(entry))]
             env["PATH"] = os.pathsep.join(programs)
         self._env = env | settings.variables()
@@ -85,17 +83,14 @@ class _PlainSession:
         """Whether this is the bin folder of a virtualenv other than the place's own."""
         if not programs.is_absolute() or not os.path.isfile(programs.parent / "pyvenv.cfg"):  # noqa: PTH113
             return False
-        return not any(programs.resolve().is_relative_to(own.resolve()) for own in self._own_folders)
-
-    @property
-    def _own_folders(self) -> tuple[Path, Path]:
-        return self._place.checkout, self._place.home
+        own = (self._place.checkout, self._place.home)
+        return not any(programs.resolve().is_relative_to(folder.resolve()) for folder in own)
 
     def _refuse_foreign_installers(self, command: Command) -> None:
         words = list(_words(command))
-        for word, following in zip(words, [*(words[n : n + 2] for n in range(1, len(words))), []], strict=True):
+        for index, word in enumerate(words):
             program = Path(os.path.expanduser(word.rpartition("=")[2]))  # noqa: PTH111
-            makes_a_venv = following in (["-m", "venv"], ["-m", "virtualenv"])
+            makes_a_venv = words[index + 1 : index + 3] in (["-m", "venv"], ["-m", "virtualenv"])
             if _INSTALLER.fullmatch(program.name) and not makes_a_venv and self._is_foreign(program.parent):
                 raise Refused(
                     f"names {program}, so it would change an environment of yours.",
@@ -113,17 +108,3 @@ def _words(command: Command) -> Iterator[str]:
             yield from [word for word in lexer if word != argument]
         except ValueError:
             continue
-
-
-def _private_prefixes(home: Path) -> dict[str, str]:
-    """Where installers put what is meant for the whole machine. `.local/bin` is on every session's PATH."""
-    local = home / ".local"
-    return {
-        "PIP_REQUIRE_VIRTUALENV": "true",
-        "npm_config_prefix": str(local),
-        "CARGO_INSTALL_ROOT": str(local),
-        "BUN_INSTALL": str(local),
-        "UV_TOOL_DIR": str(local / "share/uv/tools"),
-        "PIPX_HOME": str(local / "share/pipx"),
-        **dict.fromkeys(("GOBIN", "UV_TOOL_BIN_DIR", "UV_PYTHON_BIN_DIR", "PIPX_BIN_DIR"), str(local / "bin")),
-    }

@@ -24,35 +24,34 @@ def temporary_root() -> Path:
 def create(parent: Path, owner: str) -> Path:
     """A new private folder that `remove_all` finds after a crash."""
     parent.mkdir(parents=True, exist_ok=True)
-    return Path(tempfile.mkdtemp(prefix=f"{_digest(owner)}-", dir=parent))
+    return Path(tempfile.mkdtemp(prefix=f"{digest(owner)}-", dir=parent))
 
 
 def remove_all(parent: Path, owner: str) -> None:
-    for folder in parent.glob(f"{_digest(owner)}-*"):
+    for folder in parent.glob(f"{digest(owner)}-*"):
         files.remove(folder)
 
 
 def empty(folder: Path) -> None:
-    """Leave an empty folder, whatever a command did to it."""
-    with contextlib.suppress(OSError):
-        if not any(folder.iterdir()):
-            return
-    files.remove(folder)
-    folder.mkdir(mode=0o700, parents=True)
+    """Delete what is in a folder. The folder itself stays, since a container may have it mounted."""
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    for entry in folder.iterdir():
+        files.remove(entry)
 
 
-def listable(path: Path) -> Path:
+def listable(path: Path, links: Path | None = None) -> Path:
     """The path, or a link to it if it holds the colon that separates PATH's entries.
 
     The link has the same name in every session, because installers write it into scripts.
     """
     if os.pathsep not in str(path):
         return path
-    link = temporary_root() / _digest(str(path))
+    link = (links or temporary_root()) / digest(str(path))
     with contextlib.suppress(FileExistsError):
         link.symlink_to(path)
     return link
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:10]
