@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What `.ci/rig install` puts in $RIG. A part is installed again only when its recipe here changes.
 
-apt_packages=(docker.io bubblewrap git-lfs iproute2 mmdebstrap chromium)
+apt_packages=(docker.io bubblewrap git-lfs iproute2 procps mmdebstrap chromium)
 
 install_rig() {
   command -v micromamba >/dev/null ||
