@@ -1,0 +1,45 @@
+"""The Actions workflow that `goalmake init --github` writes."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from goalmake import files, resources
+from goalmake.errors import Refused
+
+PATH = ".github/workflows/goalmake.yml"
+_SET_BY_WORKFLOW = ("AGENT_HARNESS_CHAIN", "AGENT_HARNESS_CONFIG", "MAX_REVIEW_ITERATIONS", "GOALMAKE_ITEM")
+
+
+def render(source: str, secrets: Sequence[str]) -> str:
+    """The workflow's text. `source` is what pip installs, and `secrets` names the secrets that goalmake is given."""
+    # Actions takes names that differ only in case for the same one.
+    names = {name.upper(): name for name in map(_secret_name, ["GITHUB_TOKEN", *secrets])}.values()
+    values = {
+        "SOURCE": json.dumps(_requirement(source), ensure_ascii=False),
+        "SECRETS": "\n          ".join(f"{name}: ${{{{ secrets.{name} }}}}" for name in names),
+    }
+    # The template is not Jinja, whose braces are also those of Actions.
+    template = files.read_text(resources.BUNDLED / "templates" / "workflow.yml")
+    return re.sub(r"__(SOURCE|SECRETS)__", lambda slot: values[slot[1]], template)
+
+
+def _requirement(source: str) -> str:
+    source = source.strip()
+    if re.search(r"https?://[^/\s]*@", source):
+        remedy = "Give it without them: the workflow's file is committed."
+        raise Refused("the source to install goalmake from holds credentials.", remedy=remedy)
+    # Actions evaluates "${{" even inside quotes.
+    if not source or not source.isprintable() or source.startswith("-") or "${{" in source:
+        remedy = "Give one pip requirement, such as git+https://github.com/OWNER/goalmake@COMMIT."
+        raise Refused(f"goalmake cannot be installed from {source!r}.", remedy=remedy)
+    return source
+
+
+def _secret_name(name: str) -> str:
+    if not re.fullmatch(r"GITHUB_TOKEN|(?!(?i:GITHUB_))[A-Za-z_][A-Za-z0-9_]*", name):
+        remedy = "Use letters, digits and underscores, and start with neither a digit nor GITHUB_."
+        raise Refused(f"{name!r} cannot be the name of a secret.", remedy=remedy)
+    if name.upper() in _SET_BY_WORKFLOW:
+        raise Refused(f"{name} is a variable that the workflow sets itself.", remedy="Leave it out of the secrets.")
+    return name
