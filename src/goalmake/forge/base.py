@@ -12,12 +12,13 @@ from urllib.parse import quote
 
 from goalmake.errors import Refused
 from goalmake.forge import items, text
-from goalmake.forge.client import PAUSES, Client, Json, Rejected, Unanswered, json_object
+from goalmake.forge.client import PAUSES, Client, Json, Rejected, Unanswered
 from goalmake.forge.items import Issue, PullRequest, Remark
 from goalmake.forge.site import Site
 from goalmake.forge.tokens import Token
 
 BODY_LIMIT = 65_536  # GitHub's, in characters. Gitea has none, but a longer page helps nobody.
+WRITE_ACCESS = ("write", "admin", "owner")
 _TITLE_LIMIT = 240  # Both take 255, and a draft may get a prefix.
 _STAMP = re.compile(r"<!-- goalmake:(\S+) -->\s*?(?:\n|$)")
 _Made = TypeVar("_Made")
@@ -81,7 +82,7 @@ class Forge(ABC):
         if not re.fullmatch(r"\w[\w.-]*", user, re.ASCII):
             return False
         reply = self._optional("GET", f"collaborators/{user}/permission")
-        return reply is not None and reply.get("permission") in ("write", "admin", "owner")
+        return reply is not None and reply.get("permission") in WRITE_ACCESS
 
     def find_pull_request(self, head: str) -> PullRequest | None:
         """The pull request of this repository's branch, to any base: an open one first, else the newest."""
@@ -249,13 +250,7 @@ class Forge(ABC):
         return self._client.call(method, f"{self._root}/{path}", body)
 
     def _optional(self, method: str, path: str) -> Json | None:
-        """None where the forge has no such thing."""
-        try:
-            return json_object(self._client.send(method, f"{self._root}/{path}"))
-        except Rejected as rejection:
-            if rejection.status != 404:
-                raise
-            return None
+        return self._client.optional(method, f"{self._root}/{path}")
 
     def _list(self, path: str, **query: str) -> Iterator[Json]:
         return self._client.pages(f"{self._root}/{path}", {**self._PAGE_SIZE, **query})

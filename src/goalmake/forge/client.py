@@ -65,6 +65,15 @@ class Client:
         reply: Json = self._decode(self.send(method, url, body, repeatable=repeatable), dict)
         return reply
 
+    def optional(self, method: str, url: str) -> Json | None:
+        """The reply's object, which may be empty, or None where the forge has no such thing."""
+        try:
+            return json_object(self.send(method, url))
+        except Rejected as rejection:
+            if rejection.status != 404:
+                raise
+            return None
+
     def pages(self, url: str, query: Mapping[str, str]) -> Iterator[Json]:
         """Every item of a list, once, fetched as it is needed."""
         seen: set[object] = set()
@@ -118,6 +127,7 @@ class Client:
 
     @staticmethod
     def pause(seconds: float) -> None:
+        """Give the forge time to finish a request whose reply was lost."""
         sleep(seconds)
 
     def _sign(self, request: "PreparedRequest") -> "PreparedRequest":

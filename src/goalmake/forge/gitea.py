@@ -1,11 +1,12 @@
 """Where Gitea and Forgejo go their own way."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import ClassVar
 
 from goalmake.errors import Refused
 from goalmake.forge import items
-from goalmake.forge.base import Forge
+from goalmake.forge.base import WRITE_ACCESS, Forge
 from goalmake.forge.client import Json, Rejected
 from goalmake.forge.items import PullRequest, Remark
 
@@ -16,20 +17,25 @@ class Gitea(Forge):
     _PERMISSIONS = "It needs the scopes write:repository, write:issue and read:user, and an account that may write."
 
     def can_write(self, user: str) -> bool:
-        try:
-            return super().can_write(user)
-        except Rejected as rejection:
-            if rejection.status != 403:
-                raise
-        # Only an admin may ask about others. In a person's repository, those who can be assigned are those who can
-        # write; in an organisation's they include teams that only read.
-        people = {person["login"].casefold() for person in self._list("assignees")}
-        if user.casefold() not in people:
-            return False
-        if self._repository["owner"]["login"].casefold() in people:  # An organisation is never an assignee.
+        """Gitea tells only an admin of another's permission, and leaves out what a team grants for code alone."""
+        direct = _unless_forbidden(partial(super().can_write, user))
+        if direct:
             return True
-        remedy = "Make the token's account an administrator of the repository."
+        # Assignees are those who may write, and in an organisation also the teams that only read.
+        assignees = {person["login"].casefold() for person in self._list("assignees")}
+        if user.casefold() not in assignees:
+            return False
+        if self._repository["owner"]["login"].casefold() in assignees:  # An organisation is never an assignee.
+            return direct is None
+        teams = (team for team in self._list("teams") if _writes_code(team))
+        answers = {direct, *(_unless_forbidden(partial(self._is_member, team, user)) for team in teams)}
+        if True in answers or None not in answers:
+            return True in answers
+        remedy = "Use the token of an owner of the organisation, with the scope read:organization."
         raise Refused(f"the token may not ask whether {user} has write access.", place=self.url, remedy=remedy)
+
+    def _is_member(self, team: Json, user: str) -> bool:
+        return self._client.optional("GET", f"{self.site.api}/teams/{team['id']}/members/{user}") is not None
 
     def _pulls_filter(self, head: str) -> dict[str, str]:
         return {}  # Gitea cannot filter by head.
@@ -55,3 +61,16 @@ class Gitea(Forge):
 
     def _label_key(self, label: Json) -> object:
         return label["id"]
+
+
+def _writes_code(team: Json) -> bool:
+    return (team.get("units_map") or {}).get("repo.code") in WRITE_ACCESS
+
+
+def _unless_forbidden(ask: Callable[[], bool]) -> bool | None:
+    try:
+        return ask()
+    except Rejected as rejection:
+        if rejection.status != 403:
+            raise
+        return None
