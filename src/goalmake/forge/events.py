@@ -123,7 +123,7 @@ def _name_by_shape(payload: dict[str, Any]) -> str:
         return "pull_request_review"
     if _part(payload, "pull_request") and _part(payload, "comment"):
         return "pull_request_review_comment"
-    if "schedule" in payload:
+    if "schedule" in payload or payload.get("action") == "schedule":  # The second is how Forgejo says it.
         return "schedule"
     return "workflow_dispatch" if isinstance(payload.get("workflow"), str) and "ref" in payload else "other"
 
