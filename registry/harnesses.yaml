@@ -43,17 +43,22 @@ harnesses:
     binary: agy
     argv: [--output-format, stream-json, --dangerously-skip-permissions, --print-timeout, 24h,
            --model, "{{ model }}", -p, "{{ prompt }}"]
+    pools: [default, claude-sonnet-4-6]  # Gemini's models share one quota, and the others another.
     credentials:
       - name: GEMINI_API_KEY
         files: {.gemini/antigravity-cli/settings.json: '{"modelProvider": "gemini"}'}
         env: {HOME: "{{ home }}"}  # Nothing else moves its settings, and the key counts only with this one.
     login:
       folder: .gemini/antigravity-cli
+      file: antigravity-oauth-token
       keychain: [darwin, linux]
       how: run `agy` and sign in
-      token_how: "agy has no token for a subscription. Set GEMINI_API_KEY, or choose sandbox: none."
+      token_how: Sign in to `agy` with AGY_CLI_FORCE_FILE_TOKEN_STORAGE=1 set, so that the login goes to a file.
     output:
-      - {when: {event: step_update}, activity: step_update.tool_name}
+      - {when: {event: step_update, step_update.step_type: tool|agent_response}, activity: step_update.tool_name}
+      - {when: {event: step_update, step_update.step_type: tool, step_update.state: DONE}, tool: worked}
+      - {when: {event: step_update, step_update.tool_info.error.message: '.*(denied permission|permission check failed).*'},
+         tool: blocked}
       - {when: {event: result}, final: true, input_tokens: result.usage.input_tokens,
          output_tokens: result.usage.output_tokens}
       - {when: {event: result, result.status: SUCCESS}, final: true, reply: result.response, ending: success}
@@ -80,6 +85,8 @@ harnesses:
       folder: .claude
       file: .credentials.json
       variable: CLAUDE_CONFIG_DIR
+      subscription: claudeAiOauth.accessToken
+      withhold: [mcpOAuth]
       keychain: [darwin]
       how: run `claude` and type /login
       token_how: Run `claude setup-token`, and set CLAUDE_CODE_OAUTH_TOKEN to what it prints.
@@ -110,6 +117,7 @@ harnesses:
       file: auth.json
       variable: CODEX_HOME
       subscription: tokens.access_token
+      api_key: OPENAI_API_KEY
       how: run `codex login`
     errors:
       auth: missing environment variable
@@ -135,13 +143,39 @@ harnesses:
       - name: KIMI_MODEL_API_KEY
         env: {KIMI_MODEL_NAME: kimi-for-coding}
         pass_env: [KIMI_MODEL_NAME, KIMI_MODEL_BASE_URL]
-    login:
-      folder: .kimi-code
-      file: credentials/kimi-code.json
-      variable: KIMI_CODE_HOME
-      how: run `kimi login`
+    login:  # One for each region. A login is of use only with the settings that `kimi login` writes beside it.
+      - folder: .kimi-code
+        file: credentials/kimi-code.json
+        variable: KIMI_CODE_HOME
+        how: run `kimi login`
+        files:
+          .kimi-code/config.toml: |
+            default_model = "kimi-code/kimi-for-coding"
+            [providers."managed:kimi-code"]
+            type = "kimi"
+            base_url = "https://api.kimi.com/coding/v1"
+            oauth = {storage = "file", key = "oauth/kimi-code"}
+            [models."kimi-code/kimi-for-coding"]
+            provider = "managed:kimi-code"
+            model = "kimi-for-coding"
+            max_context_size = 262144
+      - folder: .kimi-code
+        file: credentials/kimi-code-env-0e4f99c69cc27850.json
+        variable: KIMI_CODE_HOME
+        files:
+          .kimi-code/config.toml: |
+            default_model = "kimi-code/kimi-for-coding"
+            [providers."managed:kimi-code"]
+            type = "kimi"
+            base_url = "https://api.kimi.ai/coding/v1"
+            oauth = {storage = "file", key = "oauth/kimi-code-env-0e4f99c69cc27850", oauth_host = "https://auth.kimi.ai"}
+            [models."kimi-code/kimi-for-coding"]
+            provider = "managed:kimi-code"
+            model = "kimi-for-coding"
+            max_context_size = 262144
     errors:
-      auth: no model configured
+      auth: no model configured|no credential configured|login_required
+      bad_model: model .* is not configured
     output:
       - {when: {role: assistant}, reply: content, activity: content}
       - {when: {role: assistant, tool_calls.type: function}, tool: called,
@@ -152,7 +186,8 @@ harnesses:
   grok:
     binary: grok
     package: "@xai-official/grok@1.0.41"
-    argv: [--no-auto-update, --output-format, streaming-json, --always-approve,
+    # Without --verbatim, it cuts the middle out of a long prompt.
+    argv: [--no-auto-update, --output-format, streaming-json, --always-approve, --verbatim,
            --model, "{{ model }}", --prompt-file, "{{ prompt_file }}"]
     env: {GROK_MAX_RETRIES: "3", GROK_TURN_TRANSIENT_RETRY: "0"}
     silence: 5m  # It retries without a word.
@@ -179,13 +214,12 @@ harnesses:
   cursor:
     binary: cursor-agent
     argv: [-p, --force, --trust, --output-format, stream-json, --model, "{{ model }}", "{{ prompt }}"]
+    pools: [default, auto]
     credentials:
       - {name: CURSOR_API_KEY, kind: subscription}  # It draws on the account's plan.
     login:
-      folder: .config
-      file: cursor/auth.json
-      variable: XDG_CONFIG_HOME
-      how: run `cursor-agent login`
+      - {folder: .config, file: cursor/auth.json, variable: XDG_CONFIG_HOME, how: run `cursor-agent login`}
+      - {folder: .cursor, keychain: [darwin], token_how: Make a key in Cursor's dashboard and set CURSOR_API_KEY.}
     output:
       - {when: {type: assistant}, activity: message.content.text}
       - {when: {type: tool_call, subtype: started}, activity: [tool_call.*.args.command, tool_call.*.args.path]}
@@ -204,6 +238,7 @@ harnesses:
       file: opencode/auth.json
       variable: XDG_DATA_HOME
       subscription: "*.refresh"
+      api_key: "*.key"
       outranks_keys: true
       how: run `opencode auth login`
     errors:
@@ -216,10 +251,10 @@ harnesses:
       - {when: {type: tool_use, part.state.error: The user rejected permission.*}, tool: blocked}
       - {when: {type: step_finish}, cost: part.cost, output_tokens: [part.tokens.output, part.tokens.reasoning],
          input_tokens: [part.tokens.input, part.tokens.cache.read, part.tokens.cache.write]}
-      # Neither of these is final: it may compact the conversation and go on, which can take minutes.
-      - {when: {type: step_finish, part.reason: stop}, ending: success}
+      - {when: {type: step_finish, part.reason: stop}, final: true, ending: success}
       - {when: {type: error}, error: error.data.message, retry_after: error.data.responseHeaders.retry-after,
          error_code: [error.name, error.data.statusCode, error.data.responseBody]}
+      - {when: {type: error, error.name: (?!ContextOverflowError).*}, final: true}  # After that one it compacts.
       - {stderr: 'message="stream error".* small=false .*?error\.error="(.*)"', retrying: true}
 
   gemini:
@@ -239,6 +274,7 @@ harnesses:
       outranks_keys: true
       how: run `gemini` and sign in
       pass_env: [GOOGLE_CLOUD_PROJECT]
+      env: {NO_BROWSER: "true"}
       files:
         .gemini/settings.json: '{"security": {"auth": {"selectedType": "oauth-personal"}}, "general": {"maxAttempts": 3}}'
     errors:  # It says "quota" of a limit per minute too.

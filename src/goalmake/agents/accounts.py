@@ -18,9 +18,13 @@ class Account:
     fingerprint: str  # Tells credentials apart, on any machine, without giving them away.
     setup: Setup = field(default_factory=Setup, compare=False, repr=False)
     secret_env: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    login: Login | None = field(default=None, compare=False, repr=False)
     login_file: Path | None = None
     moved_to: Path | None = None  # The login's folder, where a variable names it.
-    in_keychain: bool = False
+
+    @property
+    def in_keychain(self) -> bool:
+        return self.login is not None and self.login_file is None
 
     @property
     def label(self) -> str:
@@ -29,10 +33,11 @@ class Account:
 
 def find(harness: Harness, environ: Mapping[str, str], home: Path) -> list[Account]:
     """Each distinct account, subscriptions first."""
-    if not harness.credentials and not harness.login:
+    if not harness.credentials and not harness.logins:
         return [Account("", None, _fingerprint(harness.binary))]
     distinct: dict[str, Account] = {}
-    for account in (*_variables(harness, environ), *_logins(harness.login, environ, home)):
+    logged_in = [account for login in harness.logins for account in _logins(login, environ, home)]
+    for account in (*_variables(harness, environ), *logged_in):
         distinct.setdefault(account.fingerprint, account)
     return sorted(distinct.values(), key=lambda account: account.kind != "subscription")
 
@@ -41,7 +46,8 @@ def secrets(registry: Registry, environ: Mapping[str, str], home: Path) -> list[
     """Every credential's value and every login's tokens, whether or not its harness is in the chain."""
     found: list[str] = []
     for harness in registry.harnesses.values():
-        for account in find(harness, environ, home):
+        # A login in the usual place is a secret even where a variable turns the CLI away from it.
+        for account in (*find(harness, environ, home), *find(harness, {}, home)):
             found += account.secret_env.values()
             if account.login_file:
                 found += logins.tokens(logins.read(account.login_file) or b"")
@@ -49,7 +55,7 @@ def secrets(registry: Registry, environ: Mapping[str, str], home: Path) -> list[
 
 
 def how_to_log_in(harness: Harness) -> str:
-    ways = [harness.login.how] if harness.login and harness.login.how else []
+    ways = [login.how for login in harness.logins if login.how]
     if harness.credentials:
         ways.append(f"set {' or '.join(credential.name for credential in harness.credentials)}")
     sentence = ", or ".join(ways) or f"log in to {harness.binary}"
@@ -62,9 +68,7 @@ def _variables(harness: Harness, environ: Mapping[str, str]) -> Iterator[Account
             yield Account(name, credential.kind, _fingerprint(value), credential.setup, {credential.name: value})
 
 
-def _logins(login: Login | None, environ: Mapping[str, str], home: Path) -> Iterator[Account]:
-    if login is None:
-        return
+def _logins(login: Login, environ: Mapping[str, str], home: Path) -> Iterator[Account]:
     moved = _numbered(login.variable, environ) if login.variable else {}
     places: list[Path | None] = [] if login.variable in moved else [None]
     places += [home / value[2:] if value.startswith("~/") else Path(value).absolute() for value in moved.values()]
@@ -74,7 +78,7 @@ def _logins(login: Login | None, environ: Mapping[str, str], home: Path) -> Iter
             yield account
         elif sys.platform in login.keychain and folder.is_dir():
             name = f"keychain login of {_shown(folder, home)}"
-            yield Account(name, "subscription", _fingerprint(name), login.setup, moved_to=moved_to, in_keychain=True)
+            yield Account(name, "subscription", _fingerprint(name), login.setup, login=login, moved_to=moved_to)
 
 
 def _in_file(login: Login, folder: Path, moved_to: Path | None, home: Path) -> Account | None:
@@ -82,12 +86,20 @@ def _in_file(login: Login, folder: Path, moved_to: Path | None, home: Path) -> A
         return None
     file = folder / login.file
     content = logins.read(file) or b""
-    if not (tokens := logins.tokens(content)):
+    tokens, kind = logins.tokens(logins.without(content, login.withhold)), _kind(login, content)
+    if not tokens or not kind:
         return None
-    subscribed = not login.subscription or any(paths.texts(paths.parse(content), [login.subscription]))
-    kind: Kind = "subscription" if subscribed else "api_key"
     name = f"login {_shown(file, home)}"
-    return Account(name, kind, _fingerprint(*tokens), login.setup, login_file=file, moved_to=moved_to)
+    return Account(name, kind, _fingerprint(*tokens), login.setup, login=login, login_file=file, moved_to=moved_to)
+
+
+def _kind(login: Login, content: bytes) -> Kind | None:
+    document = paths.parse(content)
+    if login.subscription and any(paths.texts(document, [login.subscription])):
+        return "subscription"
+    if login.api_key and any(paths.texts(document, [login.api_key])):
+        return "api_key"
+    return None if login.subscription else "subscription"
 
 
 def _numbered(name: str, environ: Mapping[str, str]) -> dict[str, str]:

@@ -55,15 +55,12 @@ class Call:
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
-        harness, account = self._seat.harness, self._seat.account
         with ExitStack() as cleanup:
-            self._masker.add(account.secret_env.values())
+            self._masker.add(self._seat.account.secret_env.values())
             cleanup.callback(self._mask_login)
             private = PrivateHome(self._home, self._masker)
             cleanup.callback(private.clear)
-            login_path = harness.login.path if harness.login else None
-            lent = account.login_file if self._isolated else None
-            private.furnish({**account.setup.files, **harness.setup.files}, login_path, lent)
+            private.furnish(self._seat, with_login=self._isolated)
             self._mask_login()
 
             self._inbox.mkdir(parents=True, exist_ok=True)
@@ -78,6 +75,7 @@ class Call:
                 max_cost=self._max_cost,
             )
             cleanup.callback(self._countdown.set, None)
+            self._countdown.set(self._time_allowed())
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -90,7 +88,9 @@ class Call:
 
     def result(self, exit: Exit, output: Output) -> Result:
         self._cleanup.close()  # First, so that a token refreshed during the call is masked in the reply.
-        result = endings.decide(self._seat, self._transcript, exit, output, read_only=self._read_only)
+        result = endings.decide(
+            self._seat, self._transcript, exit, output, read_only=self._read_only, given_up=self._countdown.ran_out
+        )
         mask = self._masker.mask
         return replace(result, reply=mask(result.reply), detail=mask(result.detail), remedy=mask(result.remedy))
 
@@ -114,6 +114,7 @@ class _Countdown:
     def __init__(self, deadline: Deadline) -> None:
         self._deadline = deadline
         self._timer: threading.Timer | None = None
+        self.ran_out = False
 
     def set(self, seconds: float | None) -> None:
         """Start counting, or stop with None. Asking again for the same length lets the count run on."""
@@ -121,6 +122,10 @@ class _Countdown:
             self._timer.cancel()
             self._timer = None
         if seconds is not None and self._timer is None:
-            self._timer = threading.Timer(seconds, self._deadline.shorten, [0])
+            self._timer = threading.Timer(seconds, self._run_out)
             self._timer.daemon = True
             self._timer.start()
+
+    def _run_out(self) -> None:
+        self.ran_out = True
+        self._deadline.shorten(0)

@@ -20,8 +20,8 @@ def build(seat: Seat, prompt: str, *, folder: Path, home: Path, isolated: bool, 
     """Write the prompt in `folder`, and say how to run the CLI on it."""
     harness = seat.harness
     templates = (*harness.argv, *harness.extra_argv)
-    env = {**seat.account.setup.env, **harness.setup.env}
-    used = {name for template in (*templates, *env.values()) for name in PLACEHOLDER.findall(template)}
+    variables = (*seat.account.setup.env.values(), *harness.setup.env.values())
+    used = {name for template in (*templates, *variables) for name in PLACEHOLDER.findall(template)}
     text, file = _write_prompt(prompt, folder, "prompt" in used, harness.longest_prompt)
     values = {
         "prompt": f" {text}" if text.startswith("-") else text,  # Or it would be taken for a flag.
@@ -34,6 +34,7 @@ def build(seat: Seat, prompt: str, *, folder: Path, home: Path, isolated: bool, 
         argv=[harness.binary, *_arguments(templates, values)],
         env={
             "TZ": "UTC",  # Reset times are printed in local time, often without a zone.
+            **({"GOALMAKE_MODEL": seat.pool} if seat.pool else {}),
             **_variables(seat.account.setup.env, values),
             **seat.passed_env,
             **_variables(harness.setup.env, values),
@@ -78,11 +79,10 @@ def _fill(template: str, values: Values) -> str | None:
 
 def _relocation(seat: Seat, home: Path) -> dict[str, str]:
     """With the user's real HOME, turn the CLI to this account's login, or away from one that would displace it."""
-    login, account = seat.harness.login, seat.account
-    if login and login.variable:
-        if account.moved_to:
-            return {login.variable: str(account.moved_to)}
-        if account.secret_env and login.outranks_keys:
-            (home / login.folder).mkdir(parents=True, exist_ok=True)
-            return {login.variable: str(home / login.folder)}
-    return {}
+    account = seat.account
+    if account.login and account.login.variable and account.moved_to:
+        return {account.login.variable: str(account.moved_to)}
+    rivals = [login for login in seat.harness.logins if login.outranks_keys and account.secret_env]
+    for login in rivals:
+        (home / login.folder).mkdir(parents=True, exist_ok=True)
+    return {login.variable: str(home / login.folder) for login in rivals if login.variable}

@@ -4,7 +4,7 @@ import re
 import time
 
 from goalmake.agents import remedies, resets
-from goalmake.agents.harness import CAUSES
+from goalmake.agents.harness import CAUSES, Harness
 from goalmake.agents.result import Ending, Result
 from goalmake.agents.seats import Seat
 from goalmake.agents.transcript import Transcript, tidy
@@ -12,31 +12,36 @@ from goalmake.model import Exit
 from goalmake.output import Output, trim
 
 _CANNOT_START = (126, 127)
+_SIGNALLED = 128
 _LONGEST_RATE_LIMIT = 600  # Seconds. A limit that lasts longer is a spent quota, whatever it is called.
 _STACK_FRAME = re.compile(r"^[ \t]+at .*\n?", re.MULTILINE)
 _STDERR_READ = 20_000
 
 
-def decide(seat: Seat, transcript: Transcript, exit: Exit, output: Output, *, read_only: bool) -> Result:
-    plain = not transcript.understood and (not seat.harness.output or _is_prose(output.stdout, exit))
-    reply = (output.stdout if plain else transcript.reply).strip()
-    stderr = _STACK_FRAME.sub("", tidy(output.stderr[-_STDERR_READ:]))
-    ending = _evident(seat, transcript, exit, reply, read_only)
-    if ending in (Ending.SUCCESS, Ending.EMPTY, Ending.TIMEOUT) and not transcript.error:
+def decide(
+    seat: Seat, transcript: Transcript, exit: Exit, output: Output, *, read_only: bool, given_up: bool
+) -> Result:
+    """`given_up` says that we cut the CLI off for doing nothing, before its deadline."""
+    harness = seat.harness
+    reply = _reply(harness, transcript, exit, output)
+    ending = _evident(harness, transcript, exit, reply, read_only)
+    if ending is Ending.SUCCESS:
         return Result(ending, reply, usage=transcript.usage)
 
-    words, cause = _cause(seat, transcript, exit, stderr)
-    if ending is None:
-        ending = CAUSES[cause] if cause else Ending.TRANSIENT if transcript.retrying else Ending.FAILED
-    elif ending is Ending.TIMEOUT and cause == "quota":  # It slept through the limit until its own timeout.
-        ending = Ending.QUOTA
-    elif not cause or CAUSES[cause] is not ending:
+    stderr = _STACK_FRAME.sub("", tidy(output.stderr[-_STDERR_READ:]))
+    words, cause = _cause(harness, transcript, exit, stderr)
+    if cause and _explains(cause, ending):
+        ending = CAUSES[cause]
+    else:
+        silent = harness.silence and not transcript.answered and (given_up or exit.seconds >= harness.silence)
+        stalled = exit.code is None and (transcript.retrying or silent)
+        ending = Ending.TRANSIENT if stalled else ending or Ending.FAILED
         cause = ending.value
     ending, reset_at = _with_reset(ending, seat, transcript, words)
     return Result(
         ending,
         reply,
-        detail="" if ending is Ending.SUCCESS else _detail(seat, transcript, exit, stderr, cause),
+        detail=_detail(harness, transcript, exit, stderr, cause),
         remedy=remedies.for_cause(cause, seat, words),
         reset_at=reset_at,
         usage=transcript.usage,
@@ -44,13 +49,16 @@ def decide(seat: Seat, transcript: Transcript, exit: Exit, output: Output, *, re
     )
 
 
-def _is_prose(stdout: str, exit: Exit) -> bool:
-    """True where a wrapper or an override has made a CLI print its reply as plain text."""
-    return exit.code == 0 and not stdout.lstrip().startswith("{")
+def _reply(harness: Harness, transcript: Transcript, exit: Exit, output: Output) -> str:
+    if transcript.understood:
+        return transcript.reply.strip()
+    text = output.stdout.strip()
+    # A wrapper, or an override of its arguments, can make any CLI print plain text.
+    return text if harness.plain or (exit.code == 0 and not text.startswith("{")) else ""
 
 
-def _evident(seat: Seat, transcript: Transcript, exit: Exit, reply: str, read_only: bool) -> Ending | None:
-    """The ending where events and the exit settle it, or None where the error's words must."""
+def _evident(harness: Harness, transcript: Transcript, exit: Exit, reply: str, read_only: bool) -> Ending | None:
+    """The ending that events and the exit show, or None for a failure that only its words can explain."""
     ending = transcript.ending
     if ending is Ending.TOOLS_BLOCKED and read_only and reply and "worked" in transcript.tools:
         return Ending.SUCCESS  # It was only kept from editing, and this stage needs no edits.
@@ -59,23 +67,31 @@ def _evident(seat: Seat, transcript: Transcript, exit: Exit, reply: str, read_on
     if ending is None and transcript.error:
         return None
     if ending is None and exit.code is None:
-        silence = seat.harness.silence
-        return Ending.TRANSIENT if silence and not transcript.answered and exit.seconds >= silence else Ending.TIMEOUT
+        return Ending.TIMEOUT
     if "blocked" in transcript.tools and "worked" not in transcript.tools:
         return Ending.TOOLS_BLOCKED
     if ending is None and exit.code != 0:
         return None
-    return Ending.SUCCESS if reply or not seat.harness.output else Ending.EMPTY
+    return Ending.SUCCESS if reply or harness.plain else Ending.EMPTY
 
 
-def _cause(seat: Seat, transcript: Transcript, exit: Exit, stderr: str) -> tuple[str, str | None]:
+def _cause(harness: Harness, transcript: Transcript, exit: Exit, stderr: str) -> tuple[str, str | None]:
     """The words that explain a failure, and the cause that they show."""
     reported = f"{transcript.error}\n{transcript.error_code}"
-    # stderr also holds warnings and errors that were got over, so its last lines come first.
-    for words in (reported, trim(stderr, lines=3), stderr):
-        if cause := seat.harness.cause(words):
+    sources = [reported, trim(stderr, lines=3), stderr]
+    if transcript.answered and not harness.plain:
+        # Once the agent is at work, stderr also holds errors that were got over and, with some CLIs, tool output.
+        unexplained = not transcript.error and exit.code is not None and 0 < exit.code < _SIGNALLED
+        sources = [trim(stderr, lines=10) if unexplained else reported]
+    for words in sources:
+        if cause := harness.cause(words):
             return (stderr or words) if cause == "bad_flag" else words, cause
     return reported, "misconfigured" if exit.code in _CANNOT_START else None
+
+
+def _explains(cause: str, ending: Ending | None) -> bool:
+    """Whether a cause says more than the ending does. A timeout may be a limit that the CLI slept through."""
+    return ending in (None, Ending.EMPTY) or (ending is Ending.TIMEOUT and cause == "quota")
 
 
 def _with_reset(ending: Ending, seat: Seat, transcript: Transcript, words: str) -> tuple[Ending, float | None]:
@@ -89,13 +105,15 @@ def _with_reset(ending: Ending, seat: Seat, transcript: Transcript, words: str) 
     return Ending.QUOTA if reset_at and reset_at - now > _LONGEST_RATE_LIMIT else ending, reset_at
 
 
-def _detail(seat: Seat, transcript: Transcript, exit: Exit, stderr: str, cause: str | None) -> str:
-    telling = [line for line in stderr.splitlines() if cause and seat.harness.cause(line) == cause]
+def _detail(harness: Harness, transcript: Transcript, exit: Exit, stderr: str, cause: str) -> str:
+    telling = [line for line in stderr.splitlines() if harness.cause(line) == cause]
     if words := transcript.error or (telling[-1] if telling else ""):
         line = " ".join(words.split())
         return line if len(line) <= 400 else f"{line[:397]}..."
-    if cause == "tools_blocked":
-        return "its tool calls were refused"
-    if exit.code is None:
-        return f"no answer from the model in {exit.seconds:.0f} s"
-    return trim(stderr, lines=8, characters=800) or f"exit code {exit.code}"
+    unspoken = {
+        "empty": "the reply was empty",
+        "timeout": f"cut off after {exit.seconds:.0f} s",
+        "tools_blocked": "its tool calls were refused",
+        "transient": f"no answer from the model in {exit.seconds:.0f} s",
+    }
+    return unspoken.get(cause) or trim(stderr, lines=8, characters=800) or f"exit code {exit.code}"

@@ -12,6 +12,7 @@ Paths = tuple[str, ...]
 Wordings = Mapping[str, tuple[re.Pattern[str], ...]]
 
 PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+DEFAULT_POOL = "default"  # The model that the CLI chooses by itself.
 
 # In the order of testing: limits come as 403s and 429s, so their words count before any status does.
 CAUSES = {
@@ -51,6 +52,8 @@ class Login:
     file: str | None
     variable: str | None
     subscription: str | None
+    api_key: str | None
+    withhold: tuple[str, ...]
     keychain: tuple[str, ...]
     outranks_keys: bool
     how: str
@@ -95,11 +98,22 @@ class Harness:
     longest_prompt: int | None
     setup: Setup
     credentials: tuple[Credential, ...]
-    login: Login | None
+    logins: tuple[Login, ...]
     pools: tuple[str, ...]
-    output: tuple[Rule, ...]  # Empty for a plain harness, whose stdout is its reply.
+    output: tuple[Rule, ...]
     errors: tuple[Wordings, ...]  # Its own, then the common ones.
     silence: float | None
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def plain(self) -> bool:
+        """True if it prints no events, so that its stdout is its reply."""
+        return not any(rule.when for rule in self.output)
 
     @property
     def reports_cost(self) -> bool:

@@ -1,11 +1,12 @@
 """The agent's private HOME, furnished for one call. The agent can write there, so no link in it is followed."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 
 from goalmake import files
 from goalmake.agents import logins, paths
+from goalmake.agents.seats import Seat
+from goalmake.errors import Refused
 from goalmake.masking import Masker
 
 VERSION = 1
@@ -18,17 +19,18 @@ class PrivateHome:
         # Says what was laid, for the next call after a crash. It lies outside, where no agent can change it.
         self._receipt = folder.with_name(f".{folder.name}.lent.json")
 
-    def furnish(self, contents: Mapping[str, str], login_path: str | None, login_file: Path | None) -> None:
-        """Lay `contents`, and at `login_path` a copy of `login_file` or else nothing."""
+    def furnish(self, seat: Seat, *, with_login: bool) -> None:
+        """Lay the seat's files and a copy of its login, and leave no other login."""
         self.clear()
+        for name in filter(None, (login.path for login in seat.harness.logins)):
+            self._remove(name)
+        contents = {**seat.account.setup.files, **seat.harness.setup.files}
         laid = {name: text.encode(errors="replace") for name, text in contents.items()}
+        login, origin = seat.account.login, seat.account.login_file
         loan = None
-        if login_path:
-            self._remove(login_path)
-            if login_file and (login := logins.read(login_file)):
-                self._masker.add(logins.tokens(login))
-                laid[login_path] = login
-                loan = {"path": login_path, "origin": str(login_file), "digest": logins.digest(login)}
+        if with_login and login and login.path and origin and (content := logins.read(origin)):
+            laid[login.path] = logins.without(content, login.withhold)
+            loan = {"path": login.path, "origin": str(origin), "digest": logins.digest(content)}
         if laid:
             files.replace(self._receipt, json.dumps({"version": VERSION, "laid": list(laid), "login": loan}))
         for name, content in laid.items():
@@ -47,9 +49,13 @@ class PrivateHome:
         self._receipt.unlink(missing_ok=True)
 
     def _take_back(self, origin: Path, digest: str, returned: bytes) -> None:
-        if logins.digest(returned) != digest:
-            self._masker.add(logins.tokens(returned))
+        self._masker.add(logins.tokens(returned))
+        try:
             logins.take_back(origin, digest, returned)
+        except OSError as error:
+            problem = f"was refreshed, but cannot be saved: {error.strerror}."
+            remedy = "Make its folder writable and run the same command again; the new tokens are kept until then."
+            raise Refused(problem, place=origin, remedy=remedy) from None
 
     def _lay(self, name: str, content: bytes) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

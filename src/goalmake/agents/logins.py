@@ -6,7 +6,7 @@ import json
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from goalmake import files
@@ -43,6 +43,13 @@ def tokens(content: bytes) -> list[str]:
     if document is None:
         return [token.decode() for token in _LOOSE_TOKEN.findall(content)]
     return list(_tokens(document, _DEEPEST))
+
+
+def without(content: bytes, keys: Collection[str]) -> bytes:
+    """A login less the entries at its top that are for other services."""
+    document = paths.parse(content) or {}
+    kept = {key: value for key, value in document.items() if key not in keys}
+    return content if len(kept) == len(document) else json.dumps(kept).encode()
 
 
 def take_back(origin: Path, lent_digest: str, returned: bytes) -> None:

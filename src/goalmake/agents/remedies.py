@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 
 from goalmake.agents import accounts
-from goalmake.agents.harness import Harness
+from goalmake.agents.harness import DEFAULT_POOL, Harness
 from goalmake.agents.registry import CONFIG
 from goalmake.agents.seats import Seat
 
@@ -20,12 +20,11 @@ def for_cause(cause: str | None, seat: Seat, words: str) -> str:
         case "bad_flag":
             return _bad_flag(harness, words)
         case "bad_model":
-            others = [pool for pool in harness.pools if pool != seat.pool]
-            override = _override(harness, "pools", others or ["MODEL"])
+            others = [pool for pool in harness.pools if pool != (seat.pool or DEFAULT_POOL)]
+            override = _override(harness, "pools", others or [DEFAULT_POOL if seat.pool else "MODEL"])
             return f"Name a model that this account can use, in the stage's `model` if it has one. {override}"
         case "auth":
-            refused = f"Renew {seat.account.name}. " if seat.account.name else ""
-            return refused + accounts.how_to_log_in(harness)
+            return _refused_account(seat)
         case "tools_blocked":
             return f"Let {harness.binary} edit files and run commands unasked: check its own settings, and {fields}."
         case "misconfigured":
@@ -33,10 +32,19 @@ def for_cause(cause: str | None, seat: Seat, words: str) -> str:
     return ""
 
 
+def _refused_account(seat: Seat) -> str:
+    account, how = seat.account, accounts.how_to_log_in(seat.harness)
+    if account.secret_env:
+        return f"Give {account.name} a value that works, or unset it. {how}"
+    if account.login and account.moved_to:
+        return f"Log in again with {account.login.variable}={shlex.quote(str(account.moved_to))}. {how}"
+    return how
+
+
 def _bad_flag(harness: Harness, words: str) -> str:
     arguments = {"argv": harness.argv, "extra_argv": harness.extra_argv}
     flags = {argument.partition("=")[0]: field for field, argv in arguments.items() for argument in argv}
-    flag = _refused([flag for flag in flags if re.match(r"--?\w", flag)], words)
+    flag = _refused_flag([flag for flag in flags if re.match(r"--?\w", flag)], words)
     if flag is None:
         return f"Correct these arguments from `{harness.binary} --help`. {_override(harness, 'argv', harness.argv)}"
     suggested = _SUGGESTION.search(words)
@@ -45,7 +53,7 @@ def _bad_flag(harness: Harness, words: str) -> str:
     return f"This {harness.binary} does not take {flag}; {advice}. {_override(harness, flags[flag], mended)}"
 
 
-def _refused(flags: list[str], words: str) -> str | None:
+def _refused_flag(flags: list[str], words: str) -> str | None:
     """The flag that the complaint names or, where a CLI only prints its help, the one missing from that."""
     complaints = re.findall(r"^.*(?:unknown|unexpected|unrecognized|not defined|cannot combine).*", words, re.I | re.M)
     for flag in flags:

@@ -15,7 +15,8 @@ T = TypeVar("T")
 _SETUP = ("env", "pass_env", "files")
 _COMMAND = ("binary", "package", "argv", "extra_argv", "longest_prompt")
 _HARNESS = (*_COMMAND, *_SETUP, "credentials", "login", "pools", "output", "errors", "silence")
-_LOGIN = ("folder", "file", "variable", "subscription", "keychain", "outranks_keys", "how", "token_how", *_SETUP)
+_LOGIN_FILE = ("folder", "file", "variable", "subscription", "api_key", "withhold")
+_LOGIN = (*_LOGIN_FILE, "keychain", "outranks_keys", "how", "token_how", *_SETUP)
 _PATHS = ("reply", "reply_part", "activity", "error", "error_code", "reset_at", "retry_after")
 _USAGE = ("input_tokens", "output_tokens", "cost")
 _RULE = ("when", "stderr", *_PATHS, *_USAGE, "tool", "ending", "retrying", "final")
@@ -58,11 +59,11 @@ def harness(name: str, node: Node, common_errors: Wordings) -> Harness:
         longest_prompt=fields.get("longest_prompt", lambda node: node.whole(1)),
         setup=_setup(fields),
         credentials=fields.each("credentials", _credential),
-        login=fields.get("login", _login),
+        logins=fields.each("login", _login),
         pools=tuple(dict.fromkeys(fields.each("pools", _word))),
         output=output,
         # A plain harness may print anything on stderr, so only the wordings that it declares count.
-        errors=(own_errors, common_errors) if output else (own_errors,),
+        errors=(own_errors, common_errors) if any(rule.when for rule in output) else (own_errors,),
         silence=fields.get("silence", Node.seconds),
     )
 
@@ -96,6 +97,8 @@ def _login(node: Node) -> Login:
         file=fields.get("file", _inside),
         variable=fields.get("variable", _variable),
         subscription=fields.get("subscription", _word),
+        api_key=fields.get("api_key", _word),
+        withhold=fields.each("withhold", _word),
         keychain=fields.each("keychain", lambda node: node.choice(("darwin", "linux"))),
         outranks_keys=fields.get("outranks_keys", Node.flag) or False,
         how=fields.get("how", _word) or "",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from goalmake.agents import accounts
 from goalmake.agents.accounts import Account
-from goalmake.agents.harness import Harness
+from goalmake.agents.harness import DEFAULT_POOL, Harness
 from goalmake.agents.registry import Registry
 
 
@@ -14,7 +14,7 @@ from goalmake.agents.registry import Registry
 class Seat:
     """One account on one pool of one harness."""
 
-    harness: Harness = field(hash=False, repr=False)
+    harness: Harness = field(repr=False)
     account: Account
     pool: str | None  # The model; None leaves the choice to the CLI.
     passed_env: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
@@ -34,7 +34,7 @@ class Seat:
 class Skipped:
     """A harness, or one login of it, that cannot be used."""
 
-    harness: Harness = field(hash=False, repr=False)
+    harness: Harness = field(repr=False)
     reason: str
     fix: str
 
@@ -65,18 +65,17 @@ def find(
         usable = [account for account in found if account not in out_of_reach]
         if out_of_reach and not any(account.kind == "subscription" for account in usable):
             skipped.append(_in_keychain(harness))
-        seats += _seats(harness, usable, [model] if model else harness.pools or [None], environ)
+        seats += _seats(harness, usable, [model] if model else harness.pools or [DEFAULT_POOL], environ)
     return seats, skipped
 
 
-def _seats(
-    harness: Harness, usable: list[Account], pools: Sequence[str | None], environ: Mapping[str, str]
-) -> list[Seat]:
+def _seats(harness: Harness, usable: list[Account], pools: Sequence[str], environ: Mapping[str, str]) -> list[Seat]:
     seats = []
     for pool in pools:
         for account in usable:
             names = (*harness.setup.pass_env, *account.setup.pass_env)
-            seats.append(Seat(harness, account, pool, {name: environ[name] for name in names if environ.get(name)}))
+            passed = {name: environ[name] for name in names if environ.get(name)}
+            seats.append(Seat(harness, account, None if pool == DEFAULT_POOL else pool, passed))
     # A key is billed by use, so it waits until every pool of every subscription is spent.
     return sorted(seats, key=lambda seat: seat.account.kind != "subscription")
 
@@ -89,6 +88,6 @@ def _not_installed(harness: Harness, isolated: bool) -> Skipped:
 
 
 def _in_keychain(harness: Harness) -> Skipped:
-    token_how = harness.login.token_how if harness.login else ""
+    token_how = " ".join(login.token_how for login in harness.logins if login.token_how)
     fix = token_how or "Give it a credential in a variable, or choose sandbox: none."
     return Skipped(harness, "its login is in the system's keychain, which the sandbox cannot reach", fix)

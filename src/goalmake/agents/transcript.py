@@ -25,6 +25,7 @@ class Transcript:
         self._on_activity = on_activity
         self._event_rules = [rule for rule in harness.output if rule.when]
         self._stderr_rules = [rule for rule in harness.output if rule.stderr]
+        self._activity = ""
         self._reply: deque[str] = deque()
         self._reply_size = 0
         self.understood = False  # Some line of stdout matched a rule.
@@ -53,12 +54,14 @@ class Transcript:
             for line in lines:
                 self._read_event(line)
         else:
+            self.answered, self.retrying, self.error = True, False, ""
             self._report(next((line for line in reversed(lines) if line.strip()), ""))
 
     def _read_stderr(self, line: str) -> None:
         for rule in self._stderr_rules:
             if rule.stderr and (found := rule.stderr.search(line)):
-                self.error, self.error_code = found[found.lastindex or 0], ""
+                if not (rule.ending and self.error):  # An error that came before tells why it ended so.
+                    self.error, self.error_code = found[found.lastindex or 0], ""
                 self._apply(rule, {})
 
     def _read_event(self, line: str) -> None:
@@ -110,7 +113,9 @@ class Transcript:
             self.usage = usage if rule.final else self.usage + usage
 
     def _report(self, text: str) -> None:
-        if line := " ".join(tidy(text[: 10 * _LONGEST_ACTIVITY]).split()):
+        line = " ".join(tidy(text[: 10 * _LONGEST_ACTIVITY]).split())
+        if line and line != self._activity:
+            self._activity = line
             self._on_activity(line if len(line) <= _LONGEST_ACTIVITY else f"{line[: _LONGEST_ACTIVITY - 3]}...")
 
 

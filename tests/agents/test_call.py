@@ -1,0 +1,125 @@
+import json
+import shlex
+import time
+
+import pytest
+
+from goalmake.agents import call
+from goalmake.agents.result import Ending
+from goalmake.model import Deadline
+
+AWKWARD = "{{ model }} {% raw %} $(touch ran) `x` \\1 'é' \"\n"
+RULES = [
+    {"when": {"type": "work"}, "activity": "type"},
+    {"when": {"type": "done"}, "reply": "text", "ending": "success", "final": True},
+    {"stderr": "^waiting: (.*)", "retrying": True},
+]
+
+
+def event(**fields):
+    return f"echo {shlex.quote(json.dumps(fields))}"
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    monkeypatch.setattr(call, "GRACE", 0.1)
+    monkeypatch.setattr(call, "PATIENCE", 0.2)
+
+
+@pytest.mark.parametrize(
+    ("script", "argv"), [("cat", []), ('printf %s "$1"; cat', ["{{ prompt }}"]), ('cat "$1" -', ["{{prompt_file}}"])]
+)
+def test_a_prompt_arrives_once_and_as_it_is(bench, script, argv):
+    result = bench.run(bench.script(script, argv=argv, pools=["big"]), AWKWARD)
+    assert (result.ending, result.reply) == (Ending.SUCCESS, AWKWARD.strip())
+    assert not [*bench.inbox.iterdir(), *bench.checkout.iterdir()]
+
+
+@pytest.mark.parametrize("prompt", ["é" * 70_000, "x" * 1_000_000, "a\0b"], ids=["wide", "long", "nul"])
+def test_a_prompt_that_cannot_be_an_argument_is_given_by_its_path(bench, prompt):
+    seat = bench.script('cat "$(echo "$1" | grep -o "/.*/prompt.md")"', argv=["{{ prompt }}"])
+    assert bench.run(seat, prompt).reply == prompt
+
+
+def test_a_prompt_beyond_the_clis_own_limit_is_given_by_its_path(bench):
+    assert "prompt.md (1001 bytes)" in bench.run(bench.script("cat", longest_prompt=1000), "x" * 1001).reply
+
+
+def test_a_prompt_is_never_taken_for_a_flag(bench):
+    with bench.call(bench.any_seat("cursor"), "--help") as running:
+        assert running.command.argv[-1] == " --help"
+
+
+def test_an_argument_with_no_value_is_left_out_with_its_flag(bench):
+    argv = ["-q", "--model={{ model }}", "--cap", "{{ max_cost }}", "run"]
+    with bench.call(bench.seats("mine", binary="x", argv=argv, extra_argv=["-v"])[0]) as running:
+        assert running.command.argv == ["x", "-q", "run", "-v"]
+    with bench.call(bench.seats("mine", binary="x", argv=argv, model="big")[0], max_cost=1.5) as running:
+        assert running.command.argv == ["x", "-q", "--model=big", "--cap", "1.5000", "run"]
+        assert running.command.env["GOALMAKE_MODEL"] == "big"
+
+
+def test_the_cli_sees_one_credential_under_its_plain_name(bench):
+    environ = {"KEY": "secret-one", "KEY_2": "secret-two", "OTHER": "secret-three", "URL": "here", "REST": "x"}
+    seat = bench.seats("mine", environ, binary="env", credentials=["KEY", "OTHER"], pass_env=["URL"])[1]
+    with bench.call(seat) as running:
+        assert running.command.env == {"TZ": "UTC", "URL": "here", "KEY": "secret-two"}
+    assert "KEY=[masked]" in bench.run(seat).reply
+
+
+@pytest.mark.parametrize(
+    ("script", "ending", "detail"),
+    [
+        ("true", Ending.SUCCESS, ""),
+        ("echo out of juice; echo out of juice >&2", Ending.SUCCESS, ""),
+        ("echo out of juice; exit 4", Ending.FAILED, "exit code 4"),
+        ("echo 429 usage limit reached >&2; exit 1", Ending.FAILED, "429 usage limit reached"),
+        ("echo Hm; echo Out of juice, resets in 2h >&2; exit 1", Ending.QUOTA, "Out of juice, resets in 2h"),
+        ("exit 127", Ending.MISCONFIGURED, "exit code 127"),
+    ],
+)
+def test_a_plain_harness(bench, script, ending, detail):
+    result = bench.run(bench.script(script, errors={"quota": "out of juice"}))
+    assert (result.ending, result.detail, result.reset_at is not None) == (ending, detail, ending is Ending.QUOTA)
+
+
+def test_a_binary_that_cannot_start(bench):
+    result = bench.run(bench.seats("mine", binary="/no/such/agent")[0])
+    assert result.ending is Ending.MISCONFIGURED
+    assert "agents.harnesses.mine" in result.remedy
+
+
+def test_the_deadline_is_a_timeout(bench):
+    assert bench.run(bench.script("sleep 600"), seconds=0.05).ending is Ending.TIMEOUT
+
+
+@pytest.mark.parametrize(
+    ("script", "ending"),
+    [
+        (event(type="done", text="Ready."), Ending.SUCCESS),
+        ("echo waiting: usage limit reached >&2", Ending.QUOTA),
+        ("while :; do echo waiting: 429 >&2; sleep 0.05; done", Ending.RATE_LIMIT),
+        ("echo waiting: for who knows what >&2", Ending.TRANSIENT),
+    ],
+)
+def test_a_cli_that_lingers_or_sleeps_is_cut_off(bench, hasty, script, ending):
+    assert bench.run(bench.script(f"{script}; sleep 600", output=RULES), seconds=600).ending is ending
+
+
+def test_a_cli_that_never_answers_is_cut_off(bench):
+    assert bench.run(bench.script("sleep 600", silence="0.1s"), seconds=600).ending is Ending.TRANSIENT
+
+
+def test_a_cli_that_goes_on_is_left_to_work(bench, hasty):
+    early = "".join(json.dumps(fields) + "\n" for fields in ({"type": "done", "text": "Early."}, {"type": "work"}))
+    with bench.call(bench.script("", output=RULES), deadline=(deadline := Deadline(600))) as running:
+        running.watch("stderr", "waiting: 429\n")
+        running.watch("stdout", early)
+        time.sleep(0.3)
+        assert not deadline.passed
+    assert bench.activity == ["retrying: 429", "work"]
+
+
+def test_activity_is_one_short_clean_line(bench):
+    bench.run(bench.script(r"printf '\033[31m\007%0200d\n\n' 0"))
+    assert bench.activity == ["0" * 97 + "..."]

@@ -1,0 +1,36 @@
+"""The bundled arguments and rules, against each real CLI and a scripted model."""
+
+import re
+import subprocess
+
+import pytest
+
+from goalmake.agents.result import Ending
+from tests.support.model_server import ModelServer, Say, Shell
+from tests.support.real_agents import REAL_AGENTS, aimed_at
+
+PROMPT = "START-OF-TASK\n" + "Some words of a long task, {{ model }} $(false) 'quoted'.\n" * 18_100 + "END-OF-TASK\n"
+
+
+def script(request):
+    if request.tool_results:
+        return Say("All done.")
+    if "END-OF-TASK" in request.text:
+        return Shell(f"echo {request.text.count('a long task')} > seen.txt")
+    file = re.search(r"Your task is in the file (\S+)", request.text)[1]
+    return Shell(f"grep -c 'a long task' {file} > seen.txt")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", REAL_AGENTS)
+def test_a_megabyte_of_prompt_reaches_the_model_and_its_edit_is_made(bench, agent_clis, name):
+    subprocess.run(["git", "init", "-q", bench.checkout], check=True)
+    with ModelServer(script) as server:
+        fields, environ = aimed_at(name, server.url)
+        seat = bench.seats(name, environ, **fields)[0]
+        result = bench.run(seat, PROMPT, path=f"{agent_clis}/bin:/usr/bin:/bin", max_cost=5)
+    assert (result.ending, result.reply) == (Ending.SUCCESS, "All done."), bench.output.both[-3000:]
+    assert (bench.checkout / "seen.txt").read_text() == "18100\n"
+    assert {request.key for request in server.requests} == set(environ.values())
+    assert (result.usage.cost is not None) == seat.harness.reports_cost
+    assert any("seen.txt" in line or "grep -c" in line for line in bench.activity)
