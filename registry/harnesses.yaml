@@ -255,7 +255,10 @@ harnesses:
       - {when: {type: error}, error: error.data.message, retry_after: error.data.responseHeaders.retry-after,
          error_code: [error.name, error.data.statusCode, error.data.responseBody]}
       - {when: {type: error, error.name: (?!ContextOverflowError).*}, final: true}  # After that one it compacts.
-      - {stderr: 'message="stream error".* small=false .*?error\.error="(.*)"', retrying: true}
+      - {stderr: 'message="stream error".* small=false .*mode=primary .*?error\.error="(.*)"', retrying: true}
+      # A subagent prints nothing when it recovers, so only a limit that lasts counts there.
+      - {stderr: 'message="stream error".* small=false .*?error\.error="(.*(?:usage|account''s rate) limit.*)"',
+         retrying: true}
 
   gemini:
     binary: gemini

@@ -247,23 +247,34 @@ def test_a_wrapper_that_prints_plain_text_still_has_a_reply(bench):
     assert (result.ending, result.reply) == (Ending.SUCCESS, "Fixed it.")
 
 
+def override(remedy):
+    return json.loads(remedy.partition("AGENT_HARNESS_CONFIG=")[2].strip("'"))
+
+
 @pytest.mark.parametrize(
-    ("name", "flag", "mended"),
+    ("name", "flag"),
     [
-        ("claude/bad_flag", "--no-such-flag", []),
-        ("codex/full_auto_flag", "--full-auto", []),
-        ("gemini/bad_flag", "--no-such-flag", []),
-        ("kimi/yolo_flag", "--yolo", []),
-        ("opencode/bad_flag", "--no-such-flag", []),
-        ("grok/bad_flag", "--no-such-flag", ["--no-subagents"]),
+        ("claude/bad_flag", "--no-such-flag"),
+        ("codex/full_auto_flag", "--full-auto"),
+        ("gemini/bad_flag", "--no-such-flag"),
+        ("kimi/yolo_flag", "--yolo"),
+        ("opencode/bad_flag", "--no-such-flag"),
+        ("grok/bad_flag", "--no-such-flag"),
     ],
 )
-def test_a_refused_flag_comes_with_the_override_that_mends_it(bench, name, flag, mended):
+def test_a_refused_flag_comes_with_the_override_that_mends_it(bench, name, flag):
     cli = name.partition("/")[0]
     argv = list(bench.any_seat(cli).harness.argv)
     remedy = replay(bench, name, argv=[*argv, flag]).remedy
     assert f"does not take {flag}" in remedy
-    assert json.loads(remedy.partition("AGENT_HARNESS_CONFIG=")[2].strip("'")) == {cli: {"argv": argv + mended}}
+    assert override(remedy) == {cli: {"argv": argv}}
+
+
+@pytest.mark.parametrize(("hint", "mended"), [("(Did you mean --efforts?)", ["--efforts", "high"]), ("", [])])
+def test_a_flag_is_renamed_as_the_cli_suggests_or_dropped_with_its_value(bench, hint, mended):
+    seat = bench.any_seat("claude", extra_argv=["--effort", "high"])
+    remedy = bench.replay(seat, stderr=f"error: unknown option '--effort'\n{hint}\n").remedy
+    assert override(remedy) == {"claude": {"extra_argv": mended}}
 
 
 def test_a_bad_model_comes_with_the_other_pools(bench):

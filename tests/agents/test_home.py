@@ -7,7 +7,10 @@ import os
 import pytest
 
 from goalmake import files
+from goalmake.agents.result import Ending
 from goalmake.errors import Refused
+from goalmake.model import Exit
+from goalmake.output import Output
 
 PATH = ".claude/.credentials.json"
 OTHER_SERVICE = {"mcpOAuth": {"server": {"accessToken": "another-service"}}}
@@ -85,6 +88,14 @@ def test_a_newer_login_on_the_host_wins_and_a_logout_stays_one(bench, seat, orig
         write(bench.home / PATH, login("fresh"))
         origin.unlink()
     assert not origin.exists()
+
+
+@pytest.mark.parametrize(("on_host", "ending"), [("old", Ending.AUTH), ("newest", Ending.TRANSIENT)])
+def test_a_copy_refused_because_the_original_was_refreshed_is_worth_another_try(bench, seat, origin, on_host, ending):
+    with bench.call(seat) as running:
+        write(origin, login(on_host) | OTHER_SERVICE)
+        running.watch("stdout", json.dumps({"type": "result", "is_error": True, "result": "401"}))
+        assert running.result(Exit(1, 1), Output()).ending is ending
 
 
 @pytest.mark.parametrize(

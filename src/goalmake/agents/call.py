@@ -12,7 +12,7 @@ from typing import Self
 from goalmake import files
 from goalmake.agents import command, endings, logins
 from goalmake.agents.home import PrivateHome
-from goalmake.agents.result import Result
+from goalmake.agents.result import Ending, Result
 from goalmake.agents.seats import Seat
 from goalmake.agents.transcript import Transcript
 from goalmake.masking import Masker
@@ -53,15 +53,17 @@ class Call:
         self._transcript = Transcript(seat.harness, on_activity)
         self._countdown = _Countdown(deadline)
         self._cleanup = ExitStack()
+        self._tokens_lent: list[str] = []
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
             self._masker.add(self._seat.account.secret_env.values())
-            cleanup.callback(self._mask_login)
+            cleanup.callback(lambda: self._masker.add(self._login_tokens()))
             private = PrivateHome(self._home, self._masker)
             cleanup.callback(private.clear)
             private.furnish(self._seat, with_login=self._isolated)
-            self._mask_login()
+            self._tokens_lent = self._login_tokens()
+            self._masker.add(self._tokens_lent)
 
             self._inbox.mkdir(parents=True, exist_ok=True)
             folder = Path(tempfile.mkdtemp(prefix="call-", dir=self._inbox))
@@ -87,10 +89,13 @@ class Call:
         self._countdown.set(self._time_allowed())
 
     def result(self, exit: Exit, output: Output) -> Result:
-        self._cleanup.close()  # First, so that a token refreshed during the call is masked in the reply.
+        overtaken = self._isolated and self._login_tokens() != self._tokens_lent
+        self._cleanup.close()  # Now, so that a token refreshed during the call is masked in the reply.
         result = endings.decide(
             self._seat, self._transcript, exit, output, read_only=self._read_only, given_up=self._countdown.ran_out
         )
+        if result.ending is Ending.AUTH and overtaken:  # Another call or program refreshed it, which revoked our copy.
+            result = replace(result, ending=Ending.TRANSIENT, remedy="")
         mask = self._masker.mask
         return replace(result, reply=mask(result.reply), detail=mask(result.detail), remedy=mask(result.remedy))
 
@@ -103,9 +108,9 @@ class Call:
             return GRACE if harness.cause(transcript.error) == "quota" else PATIENCE
         return None if transcript.answered else harness.silence
 
-    def _mask_login(self) -> None:
-        if file := self._seat.account.login_file:
-            self._masker.add(logins.tokens(logins.read(file) or b""))
+    def _login_tokens(self) -> list[str]:
+        file = self._seat.account.login_file
+        return logins.tokens(logins.read(file) or b"") if file else []
 
 
 class _Countdown:

@@ -1,5 +1,6 @@
 """What a person can do about a call that failed."""
 
+import difflib
 import json
 import re
 import shlex
@@ -47,9 +48,10 @@ def _bad_flag(harness: Harness, words: str) -> str:
     flag = _refused_flag([flag for flag in flags if re.match(r"--?\w", flag)], words)
     if flag is None:
         return f"Correct these arguments from `{harness.binary} --help`. {_override(harness, 'argv', harness.argv)}"
-    suggested = _SUGGESTION.search(words)
-    mended = _mended(arguments[flags[flag]], flag, suggested[1] if suggested else None)
-    advice = f"it suggests {suggested[1]}" if suggested else "if its --help shows a new name, add that to this list"
+    # CLIs suggest their nearest flag however far off it is.
+    new_name = next(iter(difflib.get_close_matches(flag, _SUGGESTION.findall(words), cutoff=0.75)), None)
+    mended = _mended(arguments[flags[flag]], flag, new_name)
+    advice = f"it suggests {new_name}" if new_name else "if its --help shows a new name, add that to this list"
     return f"This {harness.binary} does not take {flag}; {advice}. {_override(harness, flags[flag], mended)}"
 
 
