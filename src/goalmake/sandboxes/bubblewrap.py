@@ -90,7 +90,7 @@ class _BubblewrapSession:
         self._machine = [Mount(path, path) for path in (*shown, environment.PYTHON_HOOK)]
         secret = [path.resolve() for path in (Path.home(), *_private(host)) if path.is_dir()]
         self._hidden = {path for path in secret if path not in shown and any(map(path.is_relative_to, shown))}
-        self._hidden.update(toolchains.credentials(shown))
+        self._hidden.update(toolchains.credentials(host.root, shown))
         env = toolchains.variables() | environment.host_toolchain(host.root, place, self._layout.listable)
         env |= environment.isolated(place, self._layout.listable(place.home))
         self._env = env | (environment.network_variables() if online else {}) | settings.variables()

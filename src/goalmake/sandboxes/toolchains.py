@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -26,10 +27,12 @@ _NAMED = ("ASDF_DIR", "GOROOT", "JAVA_HOME", "ANDROID_HOME", "DOTNET_ROOT", "CUD
 _IN_HOME = (".tool-versions", ".local/share/uv/python", ".local/share/cursor-agent/versions")
 _WHOLE_IF = ("pyvenv.cfg", "conda-meta", "go.env", "release")  # A virtualenv, a conda prefix, Go and a JDK.
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "share")
-_CREDENTIALS = (
-    *(".npmrc", "etc/npmrc", "npmrc", "pip.conf", ".condarc", ".netrc", ".env", "auth.json"),
-    *("credentials", "credentials.toml", "shadow", "shadow-", "gshadow", "gshadow-", "ssh", "ssl/private"),
-)
+_CREDENTIALS = (".netrc", ".env", "auth.json", "credentials", "credentials.toml")
+_SYSTEM_CREDENTIALS = ("shadow", "shadow-", "gshadow", "gshadow-", "ssh", "ssl/private")  # Root can read them.
+# These name package mirrors, which setup needs, so they are hidden only if they also hold a login.
+_CONFIGS = (".npmrc", "npmrc", "pip.conf", ".condarc", "gitconfig", "environment")
+_CONFIGS_BELOW = ("etc/npmrc", "versions/node/*/etc/npmrc", "installs/node*/*/etc/npmrc", "versions/*/pip.conf")
+_LOGIN = re.compile(rb"_auth|password|token|secret|_key|extraheader|://[^/\s]*@|/t/", re.IGNORECASE)
 _MOST_LINKS = 40
 
 
@@ -63,14 +66,19 @@ def visible(root: Path, private: Iterable[Path]) -> list[Path]:
     return shown
 
 
-def credentials(shown: Iterable[Path]) -> list[Path]:
+def credentials(root: Path, shown: list[Path]) -> list[Path]:
     """The readable files and folders among `shown` in which tools keep passwords."""
-    found = (folder / name for folder in shown for name in _CREDENTIALS)
-    return [path for path in found if os.access(path, os.R_OK) and not path.is_symlink() and _is_data(path)]
+    found = [Path("/etc", name) for name in _SYSTEM_CREDENTIALS]
+    prefixes = (_real(Path(entry)).parent for entry in environment.host_entries("PATH", root))
+    for folder in {*shown, *(prefix for prefix in prefixes if any(map(prefix.is_relative_to, shown)))}:
+        found += [folder / name for name in (*_CREDENTIALS, *_CONFIGS)]
+        found += [path for pattern in _CONFIGS_BELOW for path in folder.glob(pattern)]
+    readable = [path for path in found if os.access(path, os.R_OK) and not path.is_symlink()]
+    return [path for path in readable if path.name not in _CONFIGS or _holds_a_login(path)]
 
 
-def _is_data(path: Path) -> bool:
-    return not path.is_file() or not os.access(path, os.X_OK)  # /bin/ssh is a program.
+def _holds_a_login(path: Path) -> bool:
+    return path.is_file() and bool(_LOGIN.search(path.read_bytes()))
 
 
 def _real(path: Path) -> Path:

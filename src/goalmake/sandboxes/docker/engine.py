@@ -76,12 +76,13 @@ class Engine:
     @contextlib.contextmanager
     def asking(problem: str, remedy: str) -> Iterator[None]:
         """Turn the SDK's failures into a refusal that quotes the engine."""
+        from docker.credentials.errors import StoreError
         from docker.errors import DockerException
         from urllib3.exceptions import HTTPError
 
         try:
             yield
-        except (DockerException, HTTPError, OSError) as error:
+        except (DockerException, StoreError, HTTPError, OSError) as error:
             detail = trim(str(getattr(error, "explanation", None) or error))
             raise Refused(f"{problem}.", place="docker", detail=detail, remedy=remedy) from None
 

@@ -46,16 +46,9 @@ class Docker:
         return _DockerSession(self._engine, self._settings, self._host, place, image)
 
     def end_leftovers(self) -> int:
-        try:
-            engine = self._engine
-        except Refused:
-            return 0  # No container of ours outlives its engine, and `clean` must work without one.
-        with engine.asking("containers could not be listed", "Check that the engine runs."):
-            found = engine.api.containers(all=True, quiet=True, filters={"label": f"{OWNER_LABEL}={self._host.owner}"})
-        for container in found:
-            engine.remove(container["Id"])
+        count = self._remove_containers()
         scratch.remove_all(layout.storage(), self._host.owner)
-        return len(found)
+        return count
 
     def diagnose(self) -> list[Finding]:
         try:
@@ -73,6 +66,17 @@ class Docker:
     @cached_property
     def _engine(self) -> Engine:
         return Engine()
+
+    def _remove_containers(self) -> int:
+        try:
+            engine = self._engine
+        except Refused:
+            return 0  # No container of ours outlives its engine, and `clean` must work without one.
+        with engine.asking("containers could not be listed", "Check that the engine runs."):
+            found = engine.api.containers(all=True, quiet=True, filters={"label": f"{OWNER_LABEL}={self._host.owner}"})
+        for container in found:
+            engine.remove(container["Id"])
+        return len(found)
 
     def _check_settings(self) -> None:
         layout.check_mounts(self._settings)
