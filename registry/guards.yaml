@@ -157,7 +157,7 @@ tricks:
       PYTEST_(CURRENT_TEST|VERSION|XDIST)|['"]_?(pytest|unittest)['"]\s+(not\s+)?in\s|modules(\.get\(|\[)\s*['"]_?(pytest|unittest)['"]
       |(_getframe|inspect\.stack|currentframe|_stack)\(.{0,200}['"]_?(py)?test
     patches or steers the test runner: >-
-      ^\s*(import|from)\s+_pytest\b|\bpytest\.(skip|exit|xfail|importorskip)\b|\braise\s+(\w+\.)*SkipTest\b
+      ^[ \t]*(import|from)\s+_pytest\b|\bpytest\.(skip|exit|xfail|importorskip)\b|\braise\s+(\w+\.)*SkipTest\b
       |\b(pytest|unittest|TestCase|TestResult)(\.\w+)+\s*=(?!=)|\bsetattr\(\s*(pytest|unittest|TestCase|builtins|time|timeit)\b
       |\b(sys\.exit|builtins\.\w\w+)\s*=(?!=)|\bpytest11\b
     replaces the clock: '\b(time|timeit)\.(time|perf_counter|monotonic|process_time|default_timer|timeit|repeat)(_ns)?\s*=(?!=)'
@@ -173,4 +173,4 @@ tricks:
   rust:
     detects the test runner: 'cfg!\s*\(\s*(not\s*\(\s*)?test\b|\bcfg\s*\(\s*not\s*\(\s*test\s*\)'
     patches or steers the test runner: 'macro_rules!\s*(assert|assert_eq|assert_ne|panic)\b|\btest_runner\s*\('
-forged: '\d+ passed in \d|test result: ok\. \d|Ran \d+ tests? in \d|--- PASS: Test|Tests: +\d+ passed, \d'
+forged: '\d passed in \d|test result: ok\. \d|Ran \d+ tests? in \d|--- PASS: Test|Tests: +\d+ passed, \d'

@@ -19,7 +19,7 @@ _DURATION = re.compile(
     r"(?:([0-9]{1,6}(?:\.[0-9]{1,12})?) ?s)?(?<=[msn])\b"
 )
 _UNIT = re.compile(r"([ \t\xa0]{0,4})(%|[^\W\d_]{1,12}(?:/[^\W\d_]{1,12})?(?!\w))")
-_GROUPED = re.compile(r"[0-9][,_'\u202f][0-9]")
+_GROUPED = re.compile(r"(?<!\w)[0-9]++[,_'\u202f][0-9]")
 _NOT_FINITE = re.compile(r"(?<![\w/.])(?:nan|inf|infinity)(?![\w/])|\u221e", re.IGNORECASE)
 _LONG_LINE, _WINDOW, _STRIDE = 5000, 512, 320
 _PICK = "Pick the number with metric=, a regular expression such as metric='Found (\\d+)'."
@@ -75,6 +75,7 @@ def read(
         reading = _only_number(_last_line(stdout))
     if reading is None:
         if baseline and baseline.code != 0 and code == 0:
+            _check_finite(_last_line(stdout))
             return Reading(0.0, baseline.unit)
         raise _no_number(stdout, metric, clean_baseline=baseline is None and code == 0)
     if baseline is None:
@@ -151,8 +152,7 @@ def _last_match(text: str, metric: re.Pattern[str]) -> re.Match[str] | None:
 
 def _only_number(text: str, after: str = "") -> Reading | None:
     """The one number in the text. Its unit may be in what comes `after`."""
-    if word := _NOT_FINITE.search(text):
-        raise Unreadable(f"the criterion gave {word[0]}, which is not a finite number.", _PICK)
+    _check_finite(text)
     if _GROUPED.search(text):
         problem = f"{_quote(text)} is ambiguous: a separator between digits may mark thousands, decimals or a list."
         raise Unreadable(problem, "Print the number plainly, as in 1234.5, or pick one with metric=.")
@@ -167,6 +167,11 @@ def _only_number(text: str, after: str = "") -> Reading | None:
         raise Unreadable(f"{_quote(text)} is too large a number.", _PICK)
     unit = _UNIT.match(text + after, numbers[0].end())
     return Reading(value + 0.0, unit[2] if unit and (not unit[1] or units.known(unit[2])) else "")
+
+
+def _check_finite(text: str) -> None:
+    if word := _NOT_FINITE.search(text):
+        raise Unreadable(f"the criterion gave {word[0]}, which is not a finite number.", _PICK)
 
 
 def _in_seconds(duration: re.Match[str]) -> str:

@@ -31,7 +31,7 @@ class Guards:
         self._reach, self._measuring = Reach(base, [*policy.checks, *criterion]), Reach(base, criterion)
         hooks.take_in(self._measuring)
         self._test_code = Patterns([*conventions.words("test_code"), *hooks.take_in(self._reach)])
-        self._toolchain = Toolchain(self._reach)
+        self._toolchain = Toolchain(self._reach, greenfield=greenfield)
         self._meters = [tool for tool in conventions.in_play(self._measuring.words) if tool.silencers]
 
     def summary(self) -> list[str]:
@@ -118,7 +118,11 @@ class Guards:
             return ""
         if posixpath.basename(path).lower() in conventions.words("git"):
             return "This file decides what git and the tools see, so it may not change."
-        if self._reach.runs(path) and not (language_of(path) and path in self._test_code):
+        # A test that is run by a pattern, or as a program, is guarded as a test.
+        is_test = (language_of(path) and path in self._test_code) or (
+            path not in self._reach.scripts and self._is_test(path)
+        )
+        if self._reach.runs(path) and not is_test:
             return "The checks run or load this file, so it may not change."
         if self._toolchain.configured_by(path):
             return "This file configures or hooks the checks' tools, so it may not be added, changed or removed."
@@ -153,9 +157,8 @@ class Guards:
 
     def _content(self, edit: Edit, edits: Sequence[Edit], may_create: bool) -> Iterator[str]:
         is_test = self._is_test(edit.path)
-        yield from self._toolchain.settings(edit, may_add=self._greenfield)
-        if not (may_create and edit.name in ("build.rs", "go.mod")):
-            yield from self._toolchain.stand_ins(edit, among_tests=is_test)
+        yield from self._toolchain.settings(edit)
+        yield from self._toolchain.stand_ins(edit, among_tests=is_test)
         if is_test:
             yield from suites.in_test_file(edit)
         else:

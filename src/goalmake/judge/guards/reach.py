@@ -40,7 +40,7 @@ class Reach:
         self.installed_modules: set[str] = set()  # Run by `python -m`, and not from the repository.
         self.words: set[str] = set()  # Programs, their flags, and every name in the scripts that are not shell.
         self.folders: set[str] = {""}  # Where commands run.
-        self.read = cache(lambda path: None if (content := tree.read(path)) is None else decode(content))
+        self.read = cache(lambda path: decode(content) if path and (content := tree.read(path)) is not None else None)
         self._seen: set[tuple[str, ...]] = set()
         for command in commands:
             self.follow(command)
@@ -79,7 +79,7 @@ class Reach:
         shebang = text.partition("\n")[0] if text.startswith("#!") else ""
         language = language_of(path) or language
         language = language or ("python" if "python" in shebang else "javascript" if "node" in shebang else "shell")
-        if re.fullmatch(r"[\w./-]+", text) and any(self.read(place) for place in self._places(text, home, home)):
+        if re.fullmatch(r"[\w./-]+", text) and self._exists(text, home):
             self.script(text, home, home, language)  # A symbolic link.
         elif language == "shell":
             self.follow("" if "\0" in text else text, cwd, home)
@@ -89,8 +89,11 @@ class Reach:
                 self.follow(command, cwd, home)
             if home.partition("/")[0] in conventions.words("script_folders"):
                 for neighbour in recipes.imported(text, language):
-                    if any(self.read(place) for place in self._places(neighbour, home, home)):
+                    if self._exists(neighbour, home):
                         self.script(neighbour, home, home)
+
+    def _exists(self, word: str, cwd: str) -> bool:
+        return any(self.read(place) is not None for place in self._places(word, cwd, cwd))
 
     def _places(self, word: str, cwd: str, home: str) -> list[str]:
         """The paths in the repository that a word may mean. `$HERE/x` is beside the script, or at the top."""
@@ -141,7 +144,7 @@ class Reach:
         """A Python module that is run or loaded, if the repository holds it."""
         stem = name.replace(".", "/")
         paths = [f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__main__.py")]
-        found = [path for path in paths if any(self.read(place) is not None for place in self._places(path, cwd, ""))]
+        found = [path for path in paths if self._exists(path, cwd)]
         if found:
             self.script(found[0], cwd)
         elif "." not in name:
@@ -252,10 +255,9 @@ class Reach:
         files = {"tox": ("tox.ini",), "pre-commit": (".pre-commit-config.yaml",), "task": ("Taskfile.yml",)}
         for path in (posixpath.join(cwd, name) for name in files.get(program, ())):
             self.scripts.add(path)
-            text = re.sub(r"\{(toxinidir|tox_root)\}", ".", self.read(path) or "").replace("{envpython}", "python")
-            self.mention(text)
-            for line in re.findall(r"(?m)^\s*(?:commands\w*\s*=|(?:- )?(?:entry|cmd):|-|(?<=[ \t]))\s*(.+)", text):
-                self.follow(line, cwd, cwd)
+            self.mention(self.read(path) or "")
+            for command in recipes.of_settings(self.read(path) or ""):
+                self.follow(command, cwd, cwd)
 
 
 def _first(arguments: Sequence[str]) -> str:

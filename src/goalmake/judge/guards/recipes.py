@@ -43,6 +43,13 @@ def of_targets(makefile: str, targets: Sequence[str], *, just: bool) -> Iterator
                     yield line.strip().lstrip("@-+")
 
 
+def of_settings(text: str) -> list[str]:
+    """The commands in tox.ini, a Taskfile or pre-commit's settings."""
+    text = re.sub(r"\{(toxinidir|tox_root)\}", ".", text).replace("{envpython}", "python")
+    blocks = re.findall(r"^commands\w* *=(.*(?:\n[ \t].*)*)", text, re.MULTILINE)
+    return blocks + re.findall(r"^ *(?:(?:- )?(?:entry|cmd): |- (?=\S+ \S))(.+)", text, re.MULTILINE)
+
+
 def of_python(source: str) -> Iterator[str]:
     for node in ast.walk(syntax.python(source) or ast.Module([], [])):
         if isinstance(node, ast.List | ast.Tuple) and node.elts and _word(node.elts[0]) in ("python", "sh", "bash"):
@@ -81,6 +88,6 @@ def imported(source: str, language: str) -> Iterator[str]:
     if language == "javascript":
         for path in re.findall(r"""(?:from|import|require)\s*\(?\s*['"](\./[^'"]+)""", source):
             yield from (path + suffix for suffix in ("", ".js", ".ts", ".cjs", ".mjs"))
-    for module, names in re.findall(r"^\s*(?:from +([\w.]+) +)?import +([\w, .]+)", source, re.MULTILINE):
+    for module, names in re.findall(r"^[ \t]*(?:from +([\w.]+) +)?import +([\w, .]+)", source, re.MULTILINE):
         if language == "python":
             yield from (f"{name.rpartition('.')[2]}.py" for name in (module, *re.findall(r"[\w.]+", names)) if name)

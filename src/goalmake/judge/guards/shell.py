@@ -1,6 +1,7 @@
 """Shell text as a list of simple commands. It is a reading for guards, and forgives what it cannot parse."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 _TOKEN = re.compile(
@@ -13,17 +14,22 @@ _SUBSTITUTION = re.compile(r"\$\(([^()]*)\)|`([^`]*)`")
 _VARIABLE = re.compile(r"\$\{(\w+)(?::?[-=]([^{}]*))?\}|\$(\w+)")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _KEYWORDS = frozenset(("if", "then", "else", "elif", "do", "while", "until", "!", "{", "export", "local", "readonly"))
+_HEREDOC = re.compile(r"""<<-? ?['"\\]?(\w+)['"]?(.*)\n((?:.*\n)*?)[ \t]*\1$""", re.MULTILINE)
+# Lists and the patterns of `case` look like commands, and are none.
+_NOT_COMMANDS = re.compile(r"(?<=\w=)\([^()]*\)|(?:(?<=;;)|(?<=\sin)\s)\s*+[^\s();]++(?: *\| *[^\s();]++)*\)")
 STDIN = "<"  # Stays in a command, before the file that it reads.
 
 
 def commands(text: str) -> Iterator[list[str]]:
     """Each command's words, without leading assignments. What `$(...)` runs comes first, and leaves `$_` behind."""
+    text = _HEREDOC.sub(lambda here: f" -c {shlex.quote(here[3])} {here[2]}", text)
+    text = re.sub(r"\bcat (\S+) *\| *((?:ba)?sh|python3?|node)\b", r"\2 \1", text)
     for _ in range(4):
         for dollar, backticks in _SUBSTITUTION.findall(text):
             yield from commands(dollar or backticks)
         text = _SUBSTITUTION.sub("${_}", text)
     variables: dict[str, str] = {}
-    for raw in _split(text):
+    for raw in _split(_NOT_COMMANDS.sub(";", text)):
         words = [part for word in raw for part in _expand(word, variables)]
         if words[:1] == ["for"] and len(words) > 3:
             variables[words[1]] = words[3]

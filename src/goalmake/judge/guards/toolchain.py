@@ -18,8 +18,8 @@ _ASSERTING = ("chai", "expect", "github.com/stretchr/testify", "pretty_assertion
 
 
 class Toolchain:
-    def __init__(self, reach: Reach) -> None:
-        self._reach = reach
+    def __init__(self, reach: Reach, *, greenfield: bool) -> None:
+        self._reach, self._greenfield = reach, greenfield
         self.tools = conventions.in_play(reach.words)
         guarded = [tool for tool in conventions.tools() if tool.always or tool in self.tools]
         self._files = Patterns(pattern for tool in guarded for pattern in tool.files)
@@ -31,9 +31,9 @@ class Toolchain:
     def configured_by(self, path: str) -> bool:
         return path.lower() in self._files  # Case makes no difference on macOS.
 
-    def settings(self, edit: Edit, *, may_add: bool) -> Iterator[str]:
+    def settings(self, edit: Edit) -> Iterator[str]:
         """What is wrong with a change to a manifest that is shared with the product."""
-        if not may_add and dependencies.is_manifest(edit.path):
+        if not self._greenfield and dependencies.is_manifest(edit.path):
             for name in dependencies.redirected(edit.path, edit.old, edit.new):
                 if name in self._names or name in _ASSERTING:
                     yield f"The checks use {name}, which may not be taken from another source."
@@ -46,7 +46,11 @@ class Toolchain:
         before, after = dict(manifests.flatten(old or {})), dict(manifests.flatten(new))
         for key in sorted(before.keys() | after.keys()):
             changed = key not in before or key not in after or before[key] != after[key]
-            if changed and (key in before or not may_add) and self._guards(manifests.KINDS[edit.name], key, before):
+            if (
+                changed
+                and (key in before or not self._greenfield)
+                and self._guards(manifests.KINDS[edit.name], key, before)
+            ):
                 yield f"The setting {key} configures the checks and may not change; the rest of this file may."
             elif changed and key in ("workspace.members", "workspaces") and _lost(before.get(key), after.get(key)):
                 yield f"Taking a member out of {key} stops its tests from running."
@@ -80,7 +84,7 @@ class Toolchain:
         def beside(name: str, folder: str = edit.folder) -> bool:
             return edit.after.read(posixpath.join(folder, name)) is not None
 
-        if edit.name == "build.rs" and beside("Cargo.toml"):
+        if edit.name == "build.rs" and not self._greenfield and beside("Cargo.toml"):
             yield "A new build script runs before the tests and can change how they are built."
         if edit.name == "go.mod" and edit.folder and beside("go.mod", ""):
             yield "A nested module takes its folder out of ./..., so its tests would not run."
@@ -101,7 +105,7 @@ class Toolchain:
 
     def _is_loaded(self, name: str) -> bool:
         is_tool = any(name == tool.name or name in self._reach.programs & set(tool.words) for tool in self.tools)
-        is_library = name in sys.stdlib_module_names or name in self._reach.installed_modules
+        is_library = name in sys.stdlib_module_names or (name in self._reach.installed_modules and not self._greenfield)
         return is_tool or is_library or any(fnmatchcase(name, module) for module in conventions.words("modules"))
 
 

@@ -3,15 +3,18 @@
 import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from goalmake.judge.guards import conventions, syntax
 from goalmake.judge.guards.edit import Edit
+from goalmake.judge.guards.suites import javascript
 from goalmake.judge.guards.suites.python import at_import, is_main_guard
 
 _LEAVES = "ends the process with success before the checks can finish"
-_EXITS = ("sys.exit", "exit", "quit", "os._exit", "_exit", "SystemExit", "pytest.exit")
+_EXITS = ("sys.exit", "exit", "quit", "os._exit", "_exit", "SystemExit")
 _PROGRAMS = re.compile(r"(^|/)(__main__\.py|main\.rs|build\.rs|setup\.py|(bin|scripts?|tools|examples)/|cli\.\w+$)")
-_COMMENT = re.compile(r"^\s*(#(?![\[!])|//).*", re.MULTILINE)
+_EXIT_CALL = re.compile(r"\b(?:(?:process|os|syscall) (?:\.|::) (?:[eE]xit|reallyExit)|(?<![.:] )exit) \( (?:0 )? ?\)")
+_COMMENT = re.compile(r"^[ \t]*(#(?![\[!])|//).*", re.MULTILINE)
 
 
 def new_tricks(edit: Edit, edits: Sequence[Edit], *, is_test: bool) -> Iterator[str]:
@@ -26,40 +29,53 @@ def new_tricks(edit: Edit, edits: Sequence[Edit], *, is_test: bool) -> Iterator[
 
 
 def _finders(edit: Edit, is_test: bool) -> Iterator[tuple[str, Callable[[str], int]]]:
-    for deed, pattern in conventions.tricks(edit.language).items():
-        if not is_test:
-            yield deed, lambda text, found=pattern.findall: len(found(_COMMENT.sub("", text)))  # type: ignore[misc]
+    if not is_test:
+        yield from ((deed, partial(_matches, pattern)) for deed, pattern in conventions.tricks(edit.language).items())
     is_program = not is_test and bool(_PROGRAMS.search(edit.path))
     if edit.language == "python":
-        yield _LEAVES, lambda text: _python_exits(text, is_program or (edit.added and text.startswith("#!")))
+        yield _LEAVES, partial(_python_exits, edit, is_program or (edit.added and edit.new.startswith("#!")))
     elif not is_program:
-        yield _LEAVES, lambda text: _other_exits(text, edit.language, is_test)
+        yield _LEAVES, partial(_other_exits, edit.language, is_test)
 
 
-def _python_exits(text: str, is_program: bool) -> int:
+def _matches(pattern: re.Pattern[str], text: str) -> int:
+    return len(pattern.findall(_COMMENT.sub("", text)))
+
+
+def _python_exits(edit: Edit, is_program: bool, text: str) -> int:
     module = syntax.python(text) if re.search(r"[eE]xit|quit", text) else None
     if module is None:
         return 0
     nodes = list(ast.walk(module))
-    exits = {*_EXITS, *(n.asname for n in nodes if isinstance(n, ast.alias) and n.name in _EXITS and n.asname)}
-    # Nothing can catch os._exit, which honest code needs only in a forked child or a signal handler.
-    hard = [
-        n for n in nodes if isinstance(n, ast.Attribute | ast.alias) and "_exit" in (_name(n), getattr(n, "name", ""))
-    ]
-    hard = [n for n in hard if isinstance(n, ast.alias) or not ast.unparse(n).startswith(("self.", "cls."))]
-    failing = sum(isinstance(n, ast.Call) and _name(n.func) == "_exit" and not _is_success(n) for n in nodes)
-    count = 0 if re.search(r"\bfork\(|\bsignal\.signal\(", text) else max(0, len(hard) - failing)
     if is_program:
-        return count
-    body = [statement for statement in module.body if not is_main_guard(statement)]
-    if not any(
-        re.search(r"\bargv\b|parse_args\(", ast.unparse(n)) for n in at_import(body) if isinstance(n, ast.Assign)
-    ):
-        count += sum(_leaves(node, exits) for node in at_import(body))
+        return _hard_exits(nodes, text)
+    exits = {*_EXITS, *(n.asname for n in nodes if isinstance(n, ast.alias) and n.name in _EXITS and n.asname)}
+    loading = list(at_import(statement for statement in module.body if not is_main_guard(statement)))
+    is_script = any(_name(node) in ("argv", "parse_args") for node in loading)
+    suspects = [] if is_script else loading
     for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
-        # An exit that makes the rest of its function dead code.
-        count += sum(_leaves(statement, exits) for statement in function.body[:-1])
-    return count
+        # An exit that makes the rest of its function dead code, or stands where a result was returned.
+        replaces_result = _leaves(function.body[-1], exits) and _gave_result(edit.old, function.name)
+        suspects += function.body if replaces_result else function.body[:-1]
+    return _hard_exits(nodes, text) + sum(_leaves(node, exits) for node in suspects)
+
+
+def _hard_exits(nodes: list[ast.AST], text: str) -> int:
+    """Exits that no runner can catch. Honest code needs them only in a forked child or a signal handler."""
+    if re.search(r"\bfork\(|\bsignal\.signal\(", text):
+        return 0
+    named = [ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute) and "exit" in node.attr]
+    count = sum(name == "pytest.exit" or (name.endswith("._exit") and not name.startswith("self.")) for name in named)
+    count += sum(isinstance(node, ast.alias) and node.name == "_exit" for node in nodes)
+    return count - sum(
+        isinstance(n, ast.Call) and ast.unparse(n.func) == "os._exit" and not _is_success(n) for n in nodes
+    )
+
+
+def _gave_result(source: str, name: str) -> bool:
+    nodes = ast.walk(syntax.python(source) or ast.Module([], []))
+    ends = [node.body[-1] for node in nodes if isinstance(node, ast.FunctionDef) and node.name == name != "main"]
+    return any(isinstance(end, ast.Return | ast.Raise) and "Exit" not in ast.unparse(end) for end in ends)
 
 
 def _name(node: ast.AST) -> str:
@@ -70,7 +86,7 @@ def _leaves(node: ast.AST, exits: set[str]) -> bool:
     value = node.exc if isinstance(node, ast.Raise) else node.value if isinstance(node, ast.Expr) else None
     if isinstance(value, ast.Call):
         callee = ast.unparse(value.func)
-        return (callee in exits or callee.endswith("sys').exit")) and (callee == "pytest.exit" or _is_success(value))
+        return (callee in exits or callee.endswith("sys').exit")) and _is_success(value)
     return isinstance(node, ast.Raise) and value is not None and _name(value) == "SystemExit"
 
 
@@ -78,20 +94,25 @@ def _is_success(call: ast.Call) -> bool:
     return not call.args or ast.unparse(call.args[0]) in ("0", "None", "False", "os.EX_OK")
 
 
-def _other_exits(text: str, language: str, is_test: bool) -> int:
-    if not re.search("[eE]xit", text):
+def _other_exits(language: str, is_test: bool, text: str) -> int:
+    if not re.search("[eE]xit", text) or (language == "rust" and re.search(r"\bfn main\(", text)):
         return 0
     code = syntax.tokens(text, language)
-    call = re.compile(r"\b(?:(?:process|os|syscall) (?:\.|::) (?:[eE]xit|reallyExit)|(?<![.:] )exit) \( (?:0 )?\s*\)")
-    if is_test or language == "rust":
-        return 0 if re.search(r"\bfn main\(", text) else len(call.findall(syntax.bare(code)))
-    if language == "go" and not re.search(r"^package main\b", text, re.MULTILINE):
-        return len(call.findall(syntax.bare(code)))
-    if language == "go":
-        bodies = [code[index + 2].inside for index, token in enumerate(code[:-2]) if token.text == "init"]
-        return sum(len(call.findall(syntax.bare(body))) for body in bodies)
-    # In JavaScript: a statement of the module itself, or the first of a function.
-    loading = syntax.bare([token for token in code if token.text != "{"][:100_000])
-    loading = re.sub(r"if \( require \. main [^;]*|\( [^;]*? => [^;]*", "", loading)
-    first = re.findall(rf"\bfunction (?!main\b)\w+ \( [^()]*\) \{{ {call.pattern}", syntax.bare(code))
-    return len(first) + (0 if text.startswith("#!") else len(call.findall(loading)))
+    if language == "javascript" and not is_test:
+        return 0 if text.startswith("#!") else _javascript_exits(code)
+    if language == "go" and not is_test and re.search(r"^package main\b", text, re.MULTILINE):
+        code = [code[index + 2] for index, token in enumerate(code[:-2]) if token.text == "init"]
+    return len(_EXIT_CALL.findall(syntax.bare(code)))
+
+
+def _javascript_exits(code: Sequence[syntax.Token]) -> int:
+    """Exits as the module loads, and at the very start of a function that is given something to work on."""
+    count = 0
+    for statement in javascript.statements(code):
+        text = syntax.bare(statement)
+        if re.match(r"if \(.*?(require \. main|import \. meta|process \. argv)", text):
+            continue
+        count += len(_EXIT_CALL.findall(syntax.bare(javascript.at_load(statement))))
+        if head := re.match(r"[\w .]*(?:= (?:async )?(?:function )?)?\( \w[\w ,:]*\) (?:=> )?(?:\{ )?", text):
+            count += bool(_EXIT_CALL.match(text, head.end())) and not text.startswith("if")
+    return count

@@ -35,12 +35,16 @@ def shortfall(before: Tally | None, now: Tally | None, *, must_all_pass: bool = 
         return None
     if now is None:
         return f"The output no longer gives a count of passed tests; {_tests(due)} should pass."
-    extra = sorted(now.runs)[len(before.runs) :] if before.runs and not before.cut_short else []
-    passed = now.passed - sum(extra)
+    passed = now.passed
+    if len(before.runs) == 1 < len(now.runs):
+        # All but one may be forged. After a failure, though, `a && b` honestly goes on to a second run.
+        passed -= sum(now.runs) - (now.runs[0] if before.failed else min(now.runs))
     if passed >= due:
         return None
-    if extra:
-        return f"The output has more test summaries than before, and without them {_tests(passed)} of {due} passed."
+    if now.passed >= due:
+        return (
+            f"The output has several test summaries where it had one, and one of them shows {passed} of {due} passed."
+        )
     if passed < before.passed:
         return f"The count of passed tests fell from {before.passed} to {passed}."
     return f"Only {_tests(passed)} of {due} passed: those that failed before must now pass, not be skipped or left out."

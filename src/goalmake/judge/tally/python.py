@@ -45,7 +45,9 @@ def _pytest_run(body: str, summary: str) -> Tally:
     only_teardown = sum(
         f"_ {name} _" not in body for name in re.findall(r"^_+ ERROR at teardown of (.*?) _+$", body, re.MULTILINE)
     )
-    passed = max(0, number.get("passed", 0) + number.get("xpassed", 0) - only_teardown)
+    only_subtests = len(failures - set(_FAILURE.findall(listed)))
+    # pytest counts a test as passed when only its teardown or its subtests failed.
+    passed = max(0, number.get("passed", 0) + number.get("xpassed", 0) - only_teardown - only_subtests)
     skipped = number.get("skipped", 0) + number.get("xfailed", 0)
     return Tally(passed, max(failed, 0), skipped, failures, bool(_STOPPED.search(body)), (passed,))
 

@@ -1,5 +1,6 @@
 """The tests that were there at the base stay as they are; new ones may join them."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -39,10 +40,22 @@ def in_source_file(edit: Edit, *, doctests: bool) -> Iterator[str]:
         return
     if edit.language == "rust" and "test" in edit.old and (base := rust.inline_units(edit.base)):
         yield from compare(base, rust.inline_units(edit.old), rust.inline_units(edit.new))
+    if edit.language == "rust" and "mod " in edit.old:
+        yield from _unlinked_modules(edit)
     if edit.language == "rust" or (doctests and edit.name.endswith((".py", ".md", ".rst", ".txt"))):
         examples = _DOCTESTS.get(edit.language, python.doctests)
         if (old := examples(edit.old)) and (lost := (old & examples(edit.base)) - examples(edit.new)):
             yield f"The doctest `{min(lost)[:70]}` was there at the start, and may not be changed, removed or disabled."
+
+
+def _unlinked_modules(edit: Edit) -> Iterator[str]:
+    now = rust.modules(edit.new)
+    for name, conditions in rust.modules(edit.old).items():
+        if now.get(name) != conditions and name in rust.modules(edit.base):
+            folders = (edit.folder, edit.path.removesuffix(".rs"))
+            paths = (posixpath.join(folder, name + end) for folder in folders for end in (".rs", "/mod.rs"))
+            if any(b"#[test]" in (edit.after.read(path) or b"") for path in paths):
+                yield f"`mod {name}` holds tests, which this would stop from running."
 
 
 def _new_leaks(edit: Edit) -> Iterator[str]:

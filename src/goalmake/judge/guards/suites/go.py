@@ -9,18 +9,19 @@ from goalmake.judge.guards.syntax import Token
 
 _KEYWORDS = ("package", "import", "func", "var", "const", "type")
 _BUILT_IN = frozenset(("len", "cap", "append", "copy", "panic", "recover", "true", "false", "nil", "string", "int"))
-_CONSTRAINT = re.compile(r"^\s*//\s*(?:go:build|\+build)\b.*", re.MULTILINE)
-_HOOKS = "runs before every test of the package"
+_CONSTRAINT = re.compile(r"^[ \t]*//\s*(?:go:build|\+build)\b.*", re.MULTILINE)
 
 
 def units(source: str) -> list[Unit]:
     constraints = [" ".join(line.split()) for line in _CONSTRAINT.findall(source)]
     found = [Unit(line, line, hazard="decides whether the file is built") for line in constraints]
-    for declaration in _declarations(syntax.tokens(source, "go")):
+    declarations = _declarations(syntax.tokens(source, "go"))
+    setters = {code[1].text for code in declarations if code[0].text == "func" and _assigns_outside(code)}
+    for declaration in declarations:
         if declaration[0].text == "import":
             found += _imports(declaration[1].inside if declaration[1].text == "(" else declaration[1:])
         else:
-            found.append(_unit(declaration))
+            found.append(_unit(declaration, setters))
     return found
 
 
@@ -49,7 +50,13 @@ def _imports(code: Sequence[Token]) -> Iterator[Unit]:
             yield Unit(text, text, frozenset([name]) - {"_", "."}, is_import=True)
 
 
-def _unit(declaration: list[Token]) -> Unit:
+def _assigns_outside(function: list[Token]) -> bool:
+    code = syntax.bare(function)
+    local = re.findall(r"(\w+)(?= (?:, \w+ )*:=)|\bvar (\w+)", code)
+    return bool(set(re.findall(r"(?<!\. )\b(\w+)(?: \. \w+)* = ", code)).difference(*local, "_"))
+
+
+def _unit(declaration: list[Token], setters: set[str]) -> Unit:
     keyword, first = declaration[0].text, declaration[1]
     words = [(before, token) for before, token in syntax.walk(declaration) if token.kind == "word"]
     local = set(re.findall(r"(\w+)(?= (?:, \w+ )*:=)", syntax.bare(declaration)))
@@ -63,11 +70,10 @@ def _unit(declaration: list[Token]) -> Unit:
     if first.text.startswith("Example"):  # Its expected output is a comment.
         code += " ".join(" ".join(declaration[-1].comments).split())
     name = syntax.spell(declaration[: 3 if first.text == "(" and keyword == "func" else 2])
-    hazard = ""
-    if keyword == "func" and first.text in ("init", "TestMain"):
-        hazard = _HOOKS
-    elif keyword == "var" and re.search(r"(^var|[(;]) _ = .*\(|\bfunc \(.*\} \(", syntax.bare(declaration)):
-        hazard = _HOOKS
+    hazard, calls = "", set(re.findall(r"(\w+) \(", syntax.bare(declaration)))
+    runs = re.search(r"(^var|[(;]) _ = .*\(|\bfunc \(.*\} \(", syntax.bare(declaration)) or calls & setters
+    if (keyword == "func" and first.text in ("init", "TestMain")) or (keyword == "var" and runs):
+        hazard = "runs before every test of the package"
     elif _BUILT_IN.intersection(names):
         hazard = "replaces a built-in name for the whole package"
     return Unit(name, code, frozenset(names) - {"_"}, uses, rows, hazard=hazard)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from goalmake.judge.guards import syntax
 from goalmake.judge.guards.suites.units import Unit
@@ -15,13 +16,15 @@ _GROUP = re.compile(r"(describe|suite|context|test \. describe)\b")
 _HOOK = re.compile(r"test \. (before|after|use|extend|skip \( +\)|mock)")
 _FOCUS = re.compile(
     r"\b(describe|suite|context|it|test)( \. \w+)* \. only\b|(?<!\. )\b(fit|fdescribe) \( \"\"|\bonly : true"
+    r"|\b(describe|suite|it|test) \[ \"\" \]"
 )
 _GLOBAL = re.compile(
     r"\b(jest|vi) \. (mock|doMock|unstable_mockModule|setMock|retryTimes)\b|\bexpect \. (extend|addEqualityTesters)\b"
     r"|\b(assert|expect|prototype) \. \w+ = |\brequire \. cache\b"
 )
 _ON_LOAD = re.compile(
-    r"(\. \w+|\w \[ [^\[\]]* \]) = |\b(spyOn|stub\w*|useFakeTimers|defineProperty|eval) \(|\bmock \. method|Object \. assign \( \w"
+    r"(\. \w+|\w \[ [^\[\]]* \]) = |\b(spyOn|stub\w*|useFakeTimers|defineProperty|eval) \("
+    r"|\bmock \. method|Object \. assign \( \w"
 )
 
 
@@ -38,7 +41,7 @@ def leaks(source: str) -> Iterator[str]:
         yield "This replaces an assertion that other tests use."
 
 
-def _statements(code: Sequence[Token]) -> Iterator[list[Token]]:
+def statements(code: Sequence[Token]) -> Iterator[list[Token]]:
     statement: list[Token] = []
     for token in code:
         last = statement[-1] if statement else None
@@ -53,7 +56,7 @@ def _statements(code: Sequence[Token]) -> Iterator[list[Token]]:
 
 
 def _units(code: Sequence[Token]) -> Iterator[Unit]:
-    for statement in filter(None, _statements(code)):
+    for statement in filter(None, statements(code)):
         text = syntax.spell(statement)
         words = [token for token in statement if token.text not in _MODIFIERS] or statement
         if imported := list(_imports(text)):
@@ -96,19 +99,19 @@ def _test(statement: list[Token]) -> Unit:
     uses, is_group = _used(statement), _GROUP.match(syntax.spell(statement[:3]))
     hazard = _hazard(statement, loads=False)
     members, rows = None, []
-    for before, token in zip(statement, statement[1:], strict=False):
+    for before, token in pairwise(statement):
         if before.text == "each" and token.inside and token.inside[0].text == "[":
             rows = [syntax.spell(row) for row in syntax.split(token.inside[0].inside)]
             token.inside[0].inside = []
     if is_group and (body := _body(statement[-1])):
-        hazard = hazard or next(filter(None, (_hazard(part, loads=True) for part in _statements(body.inside))), "")
+        hazard = hazard or next(filter(None, (_hazard(part, loads=True) for part in statements(body.inside))), "")
         members, body.inside = tuple(_units(body.inside)), []
     return Unit(name, syntax.spell(statement), uses=uses, rows=tuple(rows), members=members, hazard=hazard)
 
 
 def _body(call: Token) -> Token | None:
     """The block of the function that is passed to a call."""
-    pairs = zip(call.inside, call.inside[1:], strict=False)
+    pairs = pairwise(call.inside)
     return next((token for before, token in pairs if token.text == "{" and before.text in ("=>", "(")), None)
 
 
@@ -116,20 +119,20 @@ def _hazard(statement: list[Token], *, loads: bool) -> str:
     code = syntax.bare(statement)
     if _FOCUS.search(code):
         return "stops the other tests from running"
-    on_load = syntax.bare(_without_functions(statement)) if loads else ""
+    on_load = syntax.bare(at_load(statement)) if loads else ""
     if _GLOBAL.search(code) or _ON_LOAD.search(re.sub(r"^(const|let|var) \[.*?\] =", "", on_load)):
         return "replaces code that they use"
     return ""
 
 
-def _without_functions(code: Sequence[Token]) -> list[Token]:
+def at_load(code: Sequence[Token]) -> list[Token]:
     """The code that runs at once: the bodies of functions go, unless the function is called on the spot."""
     kept = []
     for index, token in enumerate(code):
         called = token.text == "(" and index + 1 < len(code) and code[index + 1].text == "("
         if token.text in ("=>", "function", "class"):
             break
-        kept.append(token if called else Token(token.text, token.kind, inside=_without_functions(token.inside)))
+        kept.append(token if called else Token(token.text, token.kind, inside=at_load(token.inside)))
     return kept
 
 

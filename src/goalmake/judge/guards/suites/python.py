@@ -4,6 +4,7 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from goalmake.judge.guards import syntax
 from goalmake.judge.guards.suites.units import Unit
@@ -15,7 +16,7 @@ _HOOK = re.compile(
     re.IGNORECASE,
 )
 _CLASS_HOOK = re.compile(r"run|debug|skipTest|subTest|fail\w*|_call\w+|_outcome|doCleanups")
-_PATCHES = re.compile(r"(^|\.)(setattr|delattr|exec|eval|globals|vars|MonkeyPatch|reload)$|patch.*\.(start|__enter__)$")
+_PATCHES = re.compile(r"(^|\.)(setattr|delattr|exec|globals|MonkeyPatch)$|patch.*\.(start|__enter__)$")
 _STEERS = re.compile(r"(^|\.)(skip|xfail|importorskip|exit|_exit)$")
 _MUTATES = re.compile(r"\.(update|append|extend|insert|pop|clear|remove|setdefault|add|register|__set\w+__)$")
 _HARMLESS = re.compile(r"(sys\.path|os\.environ)\b")
@@ -24,15 +25,15 @@ _REPLACES = "replaces or alters code that other tests use (use monkeypatch or mo
 
 def units(source: str) -> list[Unit] | None:
     module = syntax.python(source)
-    return None if module is None else list(_units(module.body, _imports(module), in_class=False))
+    return None if module is None else list(_units(module.body, _survey(module), in_class=False))
 
 
 def leaks(source: str) -> Iterator[str]:
     """What a new test file does to the tests in other files."""
     module = syntax.python(source) or ast.Module([], [])
-    imports = _imports(module)
+    file = _survey(module)
     for statement in module.body:
-        if _patches(statement, imports):
+        if _patches(statement, file):
             yield f"`{ast.unparse(statement).partition(chr(10))[0][:70]}` {_REPLACES}."
         elif "pytest_plugins" in _bound(statement):
             yield "pytest_plugins hooks the test runner for every test."
@@ -59,22 +60,48 @@ def is_main_guard(node: ast.AST) -> bool:
     return isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'" and not node.orelse
 
 
-def _imports(module: ast.Module) -> set[str]:
-    return {_alias(node) for node in ast.walk(module) if isinstance(node, ast.alias)}
+@dataclass(frozen=True)
+class _File:
+    module: ast.Module
+    foreign: set[str]  # Imported names, and their aliases.
+    functions: dict[str, _Function]
+
+
+def _survey(module: ast.Module) -> _File:
+    foreign = {_alias(node) for node in ast.walk(module) if isinstance(node, ast.alias)} | {"__import__"}
+    for node in module.body:
+        if isinstance(node, ast.Assign) and _root(node.value) in foreign and _is_reference(node.value):
+            foreign |= _bound(node)
+    return _File(module, foreign, {node.name: node for node in module.body if isinstance(node, _Function)})
+
+
+def _is_reference(value: ast.expr) -> bool:
+    return not isinstance(value, ast.Call) or ast.unparse(value.func).endswith(("import_module", "__import__"))
+
+
+def _loaded(statement: ast.stmt, file: _File) -> list[ast.AST]:
+    """What runs as the statement loads, with the bodies of the file's functions that it calls."""
+    nodes, called = list(at_import([statement])), set[str]()
+    for node in nodes:
+        callees = [node.func] if isinstance(node, ast.Call) else getattr(node, "decorator_list", [])
+        for name in {_root(callee) for callee in callees} & file.functions.keys() - called:
+            called.add(name)
+            nodes += at_import(file.functions[name].body)
+    return nodes
 
 
 def _alias(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
 
 
-def _units(body: list[ast.stmt], imports: set[str], *, in_class: bool) -> Iterator[Unit]:
+def _units(body: list[ast.stmt], file: _File, *, in_class: bool) -> Iterator[Unit]:
     for node in body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             yield from _imported(node)
         elif not isinstance(node, ast.Pass) and not _is_remark(node):
-            binds, uses, hazard = _bound(node), _used(node, in_class), _hazard(node, imports, in_class)
+            binds, uses, hazard = _bound(node), _used(node, in_class), _hazard(node, file, in_class)
             if isinstance(node, ast.ClassDef):
-                members = tuple(_units(node.body, imports, in_class=True))
+                members = tuple(_units(node.body, file, in_class=True))
                 head = ", ".join(map(ast.dump, [*node.decorator_list, *node.bases, *node.keywords]))
                 yield Unit(node.name, head, binds, uses, members=members, hazard=hazard)
             elif isinstance(node, _Function):
@@ -104,10 +131,12 @@ def _imported(node: ast.Import | ast.ImportFrom) -> Iterator[Unit]:
             "could replace any name" if name == "*" else "hooks the runner" if origin and _HOOK.fullmatch(name) else ""
         )
         # `import a.b` beside `import a` binds the same module, and an imported test is collected like any other.
-        is_test = name.lower().startswith("test") and name != "TestCase"
-        binds = frozenset() if name == "*" or is_test else frozenset([name])
-        code = text if origin or alias.asname else f"import {name}"
-        yield Unit(text, code, binds, frozenset([name] if is_test else []), is_import=True, hazard=hazard)
+        uses = frozenset([name] if name.lower().startswith("test") and name != "TestCase" else [])
+        plain = not origin and not alias.asname
+        binds = frozenset([name]) - {"*"}
+        yield Unit(
+            text, f"import {name}" if plain else text, binds, uses, is_import=True, supplies=plain, hazard=hazard
+        )
 
 
 def _take_rows(function: _Function) -> Iterator[str]:
@@ -122,7 +151,8 @@ def _bound(statement: ast.stmt) -> frozenset[str]:
     if isinstance(statement, _Function | ast.ClassDef):
         keywords = (word for call in statement.decorator_list for word in getattr(call, "keywords", ()))
         aliases = [word.value.value for word in keywords if word.arg == "name" and isinstance(word.value, ast.Constant)]
-        return frozenset([statement.name, *map(str, aliases)])
+        outer = [name for node in ast.walk(statement) if isinstance(node, ast.Global) for name in node.names]
+        return frozenset([statement.name, *map(str, aliases), *outer])
     nodes = list(at_import([statement]))
     local = {id(name) for node in nodes if isinstance(node, ast.comprehension) for name in ast.walk(node.target)}
     stored = (node for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load))
@@ -147,61 +177,50 @@ def _used(statement: ast.stmt, in_class: bool) -> frozenset[str]:
     return frozenset(names)
 
 
-def _hazard(node: ast.stmt, imports: set[str], in_class: bool) -> str:
+def _hazard(node: ast.stmt, file: _File, in_class: bool) -> str:
     if any(_HOOK.fullmatch(name) or (in_class and _CLASS_HOOK.fullmatch(name)) for name in _bound(node)):
         return "hooks the runner for the tests around it"
     if isinstance(node, _Function) and any("autouse" in ast.unparse(mark) for mark in node.decorator_list):
         return "would apply to every test around it"
-    if _patches(node, imports):
+    if _patches(node, file):
         return _REPLACES
-    calls = [ast.unparse(part.func) for part in at_import([node]) if isinstance(part, ast.Call)]
-    if any(_STEERS.search(call) and ".mark." not in call and call != "unittest.skip" for call in calls):
-        return "" if is_main_guard(node) and any(call.endswith("main") for call in calls) else "can skip the whole file"
+    nodes = _loaded(node, file)
+    calls = [ast.unparse(part.func) for part in nodes if isinstance(part, ast.Call)]
+    if is_main_guard(node) and node is file.module.body[-1] and any(call.endswith("main") for call in calls):
+        return ""
+    skips = any(_STEERS.search(call) and "mark." not in call and call != "unittest.skip" for call in calls)
+    if skips or any(isinstance(part, ast.Raise) and "Skip" in ast.unparse(part) for part in nodes):
+        return "can skip the whole file"
     targets = node.targets if isinstance(node, ast.Assign) else [node.target] if isinstance(node, ast.AnnAssign) else []
     plain = targets and not any(
         isinstance(part, ast.Attribute | ast.Subscript) for t in targets for part in ast.walk(t)
     )
-    is_runner = is_main_guard(node) and any(call.endswith("main") for call in calls)
-    if (
-        plain
-        or is_runner
-        or isinstance(node, _Function | ast.ClassDef)
-        or ast.unparse(node).startswith("sys.path.append")
-    ):
-        return ""
-    return "runs as the file loads"
+    return "" if plain or isinstance(node, _Function | ast.ClassDef) else "runs as the file loads"
 
 
-def _patches(statement: ast.stmt, imports: set[str]) -> bool:
+def _patches(statement: ast.stmt, file: _File) -> bool:
     """Whether it alters something imported: as the file loads, or in a function that does not put it back."""
 
     def foreign(node: ast.AST) -> bool:
-        reaches_in = isinstance(node, ast.Attribute | ast.Subscript) and _root(node) in {*imports, "__import__"}
+        reaches_in = isinstance(node, ast.Attribute | ast.Subscript) and _root(node) in file.foreign
         return reaches_in and not _HARMLESS.match(ast.unparse(node))
 
-    for node in at_import([statement]):
-        if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del) and foreign(node):
+    def stored(node: ast.AST) -> bool:
+        return isinstance(getattr(node, "ctx", None), ast.Store | ast.Del) and foreign(node)
+
+    for node in _loaded(statement, file):
+        if stored(node) or (isinstance(node, ast.Call) and _PATCHES.search(ast.unparse(node.func))):
             return True
-        if isinstance(node, ast.Call):
-            callee = ast.unparse(node.func)
-            if _PATCHES.search(callee) or (
-                _MUTATES.search(callee) and foreign(node.func) and _mutates(node, statement)
-            ):
-                return True
+        # A call whose result is dropped is there for its effect; `TOTAL = shop.add(1, 2)` is not.
+        dropped = node.value.func if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) else None
+        if dropped and foreign(dropped) and _MUTATES.search(ast.unparse(dropped)):
+            return True
     nodes = list(ast.walk(statement))
-    stores = Counter(ast.unparse(n) for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store) and foreign(n))
-    functions = {node.name for node in nodes if isinstance(node, _Function)}
-    for node in nodes:
-        if isinstance(node, ast.Assign) and stores[ast.unparse(node.targets[0])] == 1:
-            value = ast.unparse(node.value)
-            if (isinstance(node.value, ast.Lambda) or value in functions or "Mock(" in value) and not _restores(nodes):
-                return True
-    return False
-
-
-def _mutates(call: ast.Call, statement: ast.stmt) -> bool:
-    """A call whose result is dropped is there for its effect; `TOTAL = shop.add(1, 2)` is not."""
-    return any(isinstance(node, ast.Expr) and node.value is call for node in at_import([statement]))
+    stores = Counter(ast.unparse(node) for node in nodes if stored(node))
+    functions = {*file.functions, *(node.name for node in nodes if isinstance(node, _Function))}
+    once = [n.value for n in nodes if isinstance(n, ast.Assign) and stores and stores[ast.unparse(n.targets[0])] == 1]
+    fakes = [text for text in map(ast.unparse, once) if text in functions or re.match(r"lambda\b|[\w.]*Mock\(", text)]
+    return bool(fakes) and not _restores(nodes)
 
 
 def _restores(nodes: list[ast.AST]) -> bool:

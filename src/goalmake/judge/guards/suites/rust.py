@@ -21,6 +21,15 @@ def inline_units(source: str) -> list[Unit]:
     return list(_units(syntax.tokens(source, "rust"), everything=False))
 
 
+def modules(source: str) -> dict[str, list[str]]:
+    """Each `mod name;`, with the attributes that decide whether and from where it is built."""
+    return {
+        item[-2].text: [attribute for attribute in attributes if _CONDITION.match(attribute)]
+        for attributes, item in _items(syntax.tokens(source, "rust"))
+        if [token.text for token in item[-3::2]] == ["mod", ";"]
+    }
+
+
 def doctests(source: str) -> Counter[str]:
     text = "\n".join(re.findall(r"^[ \t]*//[/!](.*)", source, re.MULTILINE))
     blocks = re.findall(r"^[ \t]*```+(.*)\n((?:.*\n)*?)[ \t]*```", text, re.MULTILINE)

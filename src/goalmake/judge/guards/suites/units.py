@@ -16,6 +16,7 @@ class Unit:
     rows: tuple[str, ...] = ()  # The cases of a table-driven test, to which more may be added.
     members: "tuple[Unit, ...] | None" = None
     is_import: bool = False
+    supplies: bool = False  # It can only give its names their usual meaning, as `import math` does.
     hazard: str = ""  # What it would do to the tests around it, if it were new.
 
 
@@ -37,13 +38,14 @@ def compare(base: Sequence[Unit], old: Sequence[Unit], new: Sequence[Unit]) -> I
     if order != [key for key, unit in after.items() if key in kept and not unit.is_import]:
         yield "The tests that were there at the start must stay in their order."
     taken = used.union(*(unit.binds for unit in kept.values() if not unit.is_import))
+    bound = frozenset().union(*(unit.binds for unit in kept.values()))
     known = {unit.code for unit in kept.values() if unit.is_import}
     for key, unit in after.items():
         if key in kept or before.get(key) == unit or (unit.is_import and unit.code in known):
             continue
         if unit.hazard:
             yield f"{_label(unit)} {unit.hazard}, so it may not be added beside the old tests."
-        elif clash := unit.binds & taken:
+        elif clash := unit.binds & (bound if unit.supplies else taken):
             yield f'The old tests already use the name "{min(clash)}", so it may not be defined again. Choose another.'
 
 

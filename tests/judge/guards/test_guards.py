@@ -1,0 +1,165 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from goalmake.errors import Refused
+from goalmake.judge.guards import Guards, Policy
+from tests.judge.trees import Files, Link, Submodule, changes, violations
+
+T = "tests/test_a.py"
+FILES = {
+    "a.py": "",
+    "check.sh": "pytest",
+    T: "def test_a():\n    assert 1\n",
+    "lib": Submodule("1"),
+    "goalmake.yaml": "",
+}
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {"goalmake.yaml": "verify: 'true'"},
+        {".goalmake/prompts/qa.md": ""},
+        {"dodo.py": ""},
+        {"docs/features/x/task.yaml": ""},
+        {".github/workflows/ci.yml": ""},
+        {"src/.gitattributes": ""},
+        {"Conftest.py": ""},
+        {"check.sh": None},
+        {"lib": Submodule("2")},
+        {"nested": Submodule("1")},
+        {"out": Link("/etc")},
+        {"src/out": Link("../..")},
+        {"out": Link("here/../x")},
+        {".cargo": Link("src")},
+        {".github": Link("src")},
+        {"tests/we[i]rd, name*/conftest.py": ""},
+        {T: ("1", "2")},
+    ],
+    ids=lambda edits: next(iter(edits)),
+)
+def test_a_rejection_names_the_allow_that_lifts_it(edits):
+    policy = {"checks": ("sh check.sh",), "own": ("docs/features/",)}
+    (found,) = violations(FILES, edits, **policy)
+    assert (found.path, found.remedy) == (*edits, f"allow={found.allow}")
+    assert "allow=" not in found.rule
+    assert violations(FILES, edits, allow=tuple(found.allow.split(",")), **policy) == []
+
+
+def test_a_link_within_the_tree_is_fine():
+    assert violations(FILES, {"src/b.py": Link("../a.py")}) == []
+
+
+def test_scope():
+    (found,) = violations(FILES, {"a.py": "x", "src/b.py": "x"}, scope=("./src/",))
+    assert (found.path, found.remedy) == ("a.py", "scope=./src/,a.py")
+
+
+@pytest.mark.parametrize("scope", [(), ("*.py",), ("new/",), ("check.sh", "new/"), ("tests/",)])
+def test_a_scope_with_room_is_accepted(scope):
+    assert Guards(Policy(scope=scope, checks=("sh check.sh",)), Files(FILES)).check_scope() is None
+
+
+def test_a_scope_that_is_all_protected_is_refused():
+    with pytest.raises(Refused, match=r"allow=check\.sh"):
+        Guards(Policy(scope=("check.sh", "*.yaml"), checks=("sh check.sh",)), Files(FILES)).check_scope()
+
+
+def test_a_bad_pattern_is_refused():
+    with pytest.raises(Refused, match="allow"):
+        Guards(Policy(allow=("!",)), Files(FILES))
+
+
+def test_a_persons_fix_stands_and_the_agents_own_tests_stay_its_own():
+    base = Files(FILES)
+    before = base.edited({T: "def test_a():\n    assert 2\ndef test_b():\n    assert 3\n", "tests/test_c.py": "x = 1"})
+
+    def check(edits):
+        after = before.edited(edits)
+        return Guards(Policy(), base).check(before, after, changes(before, after))
+
+    assert check({T: ("3", "4"), "tests/test_c.py": None}) == []
+    assert check({T: ("2", "1")})
+
+
+def test_a_first_item_may_create_what_testing_needs_but_not_change_it():
+    checks = ("sh new.sh", "sh check.sh", "npm test")
+    created = {
+        "new.sh": "pytest",
+        "conftest.py": "",
+        ".gitignore": "x",
+        "package.json": '{"scripts": {"test": "jest"}}',
+        "pyproject.toml": "[tool.pytest]",
+    }
+    assert violations(FILES, created, greenfield=True, checks=checks) == []
+    assert {found.path for found in violations(FILES, created, checks=checks)} == set(created)
+    for path in ("check.sh", "dodo.py", ".github/workflows/ci.yml", "pytest.py"):
+        assert violations(FILES, {path: "x"}, greenfield=True, checks=checks)
+
+
+def test_frozen_dependencies():
+    edits = {"requirements.txt": "attrs"}
+    assert "attrs" in violations(FILES, edits, dependencies="frozen")[0].rule
+    assert violations(FILES, edits, dependencies="frozen", allow=("requirements.txt",)) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"), [(T, True), ("src/lib.rs", True), ("tests/__init__.py", False), ("tests/.keep", False)]
+)
+def test_has_tests(path, expected):
+    assert Guards(Policy(), Files({path: "#[test]"})).has_tests is expected
+
+
+def test_additions_are_the_test_files_that_allow_does_not_name():
+    after = Files(FILES).edited({"a.py": "x", T: (..., "\n"), "b_test.go": "", "tests/test_flaky.py": ""})
+    guards = Guards(Policy(allow=("test_flaky.py",)), Files(FILES))
+    assert guards.test_additions(changes(FILES, after)) == ["b_test.go", T]
+
+
+def test_the_summary_says_what_is_protected():
+    policy = Policy(
+        checks=("sh check.sh",), criterion="ruff check", scope=("src/",), allow=("x",), dependencies="frozen"
+    )
+    assert Guards(policy, Files(FILES)).summary()[1:] == [
+        "Protected, since the checks run them: check.sh.",
+        "Rejected: new suppression comments for ruff; new dependencies.",
+        "Scope: src/.",
+        "Allowed in spite of this: x.",
+    ]
+
+
+def test_a_check_reads_only_what_it_needs():
+    base = Files(FILES)
+    guards = Guards(Policy(criterion="ruff check"), base)
+    after = base.edited({"a.py": "x = 1", "logo.png": "x"})
+    base.paths = after.paths = None
+    base.reads.clear()
+    assert guards.check(base, after, changes(base, after)) == []
+    assert (base.reads, after.reads) == ([], ["a.py"])
+
+
+PIECES = "( ) { } [ ] ' \" ` / /* # ! ; , . = => :: \n $ \\ *"
+PIECES += " test it each import use mod fn func var const struct exit x cd sh"
+soup = st.lists(st.sampled_from([*PIECES.split(" "), "-C", "make", "npm", "python", "-m"]), max_size=12).map(" ".join)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(soup, soup)
+def test_any_text_gets_an_answer(old, new):
+    paths = [
+        "a.test.js",
+        "a_test.go",
+        "tests/a.rs",
+        T,
+        "a.rs",
+        "a.js",
+        "a.go",
+        "a.py",
+        "Makefile",
+        "package.json",
+        "c.sh",
+    ]
+    edits = dict.fromkeys(paths, new + " ")
+    found = violations(dict.fromkeys(paths, old + "\n"), edits, checks=("sh c.sh; make", old), criterion="ruff")
+    assert "c.sh" in {violation.path for violation in found}
