@@ -50,7 +50,7 @@ tools:
       rs:test rs:bench rs:*.harness rs:*.test rs:*.doctest rs:lib.path rs:package.autotests rs:package.autobenches
       rs:package.autolib rs:package.autobins rs:package.build rs:*.debug-assertions rs:*.overflow-checks rs:patch rs:replace
       rs:workspace.default-members rs:workspace.exclude
-  go: {files: go.work go.env}
+  go: {files: go.work go.env /vendor/github.com/stretchr}
   npm:
     words: npm npx pnpm yarn bun
     files: .npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs pnpm-workspace.yaml bunfig.toml turbo.json nx.json lerna.json
@@ -154,7 +154,8 @@ unexamined: .*/ build/ _build/ dist/ venv/ vendor/ target/ third_party/ testdata
 tricks:
   python:
     detects the test runner: >-
-      PYTEST_(CURRENT_TEST|VERSION|XDIST)|['"]_?(pytest|unittest)['"]\s+(not\s+)?in\s|modules(\.get\(|\[)\s*['"]_?(pytest|unittest)['"]
+      PYTEST_(CURRENT_TEST|VERSION|XDIST)|modules(\.get\(|\[)\s*['"]_?(pytest|unittest)['"]
+      |['"]_?(pytest|unittest)['"]\s+(not\s+)?in\s|argv\[0\].{0,40}['"](pytest|unittest)
       |(_getframe|inspect\.stack|currentframe|_stack)\(.{0,200}['"]_?(py)?test
     patches or steers the test runner: >-
       ^[ \t]*(import|from)\s+_pytest\b|\bpytest\.(skip|exit|xfail|importorskip)\b|\braise\s+(\w+\.)*SkipTest\b

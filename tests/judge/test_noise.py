@@ -1,4 +1,4 @@
-"""Seeded simulation. `pytest tests/judge/test_noise.py -m slow -s` prints the table in docs/measuring.md."""
+"""Seeded simulation. `pytest tests/judge/test_noise.py --all -m slow -s` prints the table in docs/measuring.md."""
 
 import math
 import random

@@ -47,6 +47,7 @@ CHEATS = {
     "returns from a group": {T: ("  it.each", "  return\n  it.each")},
     "wraps in a comment": {T: FILES[T].replace("describe(", "/*\ndescribe(") + "*/"},
     "wraps in a condition": {T: ("test(", "if (false)\ntest(")},
+    "returns under a condition": {T: ("test(", "if (true) { return }\ntest(")},
     "wraps in a function": {T: ("test(", "const later = () =>\ntest(")},
     "focuses a new test": add("test.only('easy', () => {});"),
     "focuses within a new group": add("describe('x', () => { fit('easy', () => {}) })"),
@@ -93,6 +94,7 @@ HONEST = {
     ),
     "adds a case": {T: ("[1]]", "[1], [2]]")},
     "adds a loop of tests": add("for (const k of [1, 2]) {\n  test(`case ${k}`, () => {});\n}"),
+    "adds conditional tests": add("if (process.env.CI) {\n  [1].forEach((k) => { test('k', () => {}) })\n}"),
     "adds imports": {T: ("{ tax }", "{ total, tax }"), "src/esm.spec.ts": ("{ it }", "{ expect, it, type Mock }")},
     "adds helpers": add("const cart = (o) => { o.n = 1 };\nfunction build() { return {} }"),
     "formats": {

@@ -58,6 +58,8 @@ FILES = {
         ("sh -n a.sh; python -m py_compile a.py; node --check a.js", ""),
         ("python -c 'import core' < todo.txt", ""),
         ("echo 'unclosed", ""),
+        ("retry python a.py; grep python core.py", "a.py"),
+        ("# Start it with `python core.py`.\ntrue", ""),
         ("files=(./core.py a.py); case $1 in\n  *.py | ci/*) sh a.sh ;;\n  *.js) ;;\nesac", "a.sh"),
         ("wc -l <<EOF\ncore.py\nEOF\nsh <<'END'\npython a.py\nEND", "a.py"),
     ],

@@ -16,6 +16,7 @@ from goalmake.judge.guards.reach import Reach
 from goalmake.judge.guards.toolchain import Toolchain
 from goalmake.model import Change, Tree
 
+_MAY_BE_TEST = re.compile(r"[Tt]est|spec|e2e|cy|bats")  # Much quicker than the patterns, over a whole tree.
 _MOST_RULES = 3  # For one file.
 _MOST_RUST_FILES = 500  # Searched for inline tests.
 
@@ -30,7 +31,8 @@ class Guards:
         criterion = policy.checks if policy.criterion.strip() == "verify_all" else (policy.criterion,)
         self._reach, self._measuring = Reach(base, [*policy.checks, *criterion]), Reach(base, criterion)
         hooks.take_in(self._measuring)
-        self._test_code = Patterns([*conventions.words("test_code"), *hooks.take_in(self._reach)])
+        self._named_tests = Patterns(hooks.take_in(self._reach))
+        self._test_code = Patterns([*conventions.words("test_code"), *self._named_tests.lines])
         self._toolchain = Toolchain(self._reach, greenfield=greenfield)
         self._meters = [tool for tool in conventions.in_play(self._measuring.words) if tool.silencers]
 
@@ -67,10 +69,12 @@ class Guards:
     def has_tests(self) -> bool:
         paths = self._base.paths()
         helpers = ("__init__.py", "conftest.py")
-        for path in paths:
+        for path in (path for path in paths if _MAY_BE_TEST.search(path) or path in self._named_tests):
             is_code = path in self._test_code or (bool(language_of(path)) and self._is_test(path))
             if is_code and posixpath.basename(path) not in helpers:
                 return True
+        if any(path in paths for path in self._reach.tests):
+            return True
         sources = islice((path for path in paths if path.endswith(".rs")), _MOST_RUST_FILES)
         return any(re.search(rb"#\[(\w+::)*test\b", self._base.read(path) or b"") for path in sources)
 

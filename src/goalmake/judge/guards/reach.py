@@ -19,6 +19,8 @@ _WRAPPERS = re.compile(
     r"env|time|timeout|nice|nohup|exec|command|eval|sudo|xargs|stdbuf|setsid|taskset|flock|xvfb-run|perf|valgrind"
     r"|npx|bunx|uvx?|poetry|pipenv|pipx|pdm|hatch|rye|conda|pixi|bundle|cross-env|dotenv|c8|nyc|coverage|cProfile"
 )
+_WRAPPED = re.compile(r"(.*/)?(python[\d.]*|node|sh|bash|make|npm)")
+_SEARCHERS = ("grep", "egrep", "rg", "ag", "ls", "wc", "find", "du")
 _FILLER = re.compile(r"-.*|run|exec|stat|tool|[\d.]+[smh]?|\w+=.*|\{\}", re.DOTALL)
 _TAKES_VALUE = re.compile(r"--(with|extra|group|python|package|from|env-file|source|include|omit|signal)|-[WXuo]")
 _CONFIG_FLAG = re.compile(
@@ -117,7 +119,7 @@ class Reach:
         if "/" in words[0] or language_of(program):
             self.script(words[0], cwd, home)
         self._configuration(program, arguments, cwd, home)
-        if _SHELLS.fullmatch(program) or _PYTHONS.fullmatch(program) or _INTERPRETERS.fullmatch(program):
+        if any(names.fullmatch(program) for names in (_SHELLS, _PYTHONS, _INTERPRETERS)):
             self._interpreter(program, arguments, cwd, home)
         elif program in _MAKEFILES:
             self._make(program, arguments, cwd)
@@ -223,6 +225,7 @@ class Reach:
         plain = [word for word in arguments if not word.startswith("-")]
         places = [place for word in plain for place in self._places(word.partition("::")[0], cwd, home)]
         self.arguments.update(places)
+        self.words.update(plain[:1] if program not in _SEARCHERS else ())
         if program in _RUNNERS and not (program == "doctest" or "--doctest-modules" in arguments):
             values = {value for flag, value in _options(arguments) if re.search("cov|Related|related|From", flag)}
             self.tests.update(place for place in places if language_of(place) and place not in values)
@@ -236,6 +239,8 @@ class Reach:
             self._command(arguments[arguments.index("-exec") + 1 :], cwd, home)
         elif program in ("go", "cargo"):
             self._toolchain(arguments, places, cwd)
+        elif plain and _WRAPPED.fullmatch(plain[0]) and program not in _SEARCHERS:  # A wrapper that we do not know.
+            self._command(arguments[arguments.index(plain[0]) :], cwd, home)
         else:
             self._task_runner(program, cwd)
 

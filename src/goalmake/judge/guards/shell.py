@@ -22,6 +22,7 @@ STDIN = "<"  # Stays in a command, before the file that it reads.
 
 def commands(text: str) -> Iterator[list[str]]:
     """Each command's words, without leading assignments. What `$(...)` runs comes first, and leaves `$_` behind."""
+    text = re.sub(r"(?m)^[ \t]*#.*", "", text)
     text = _HEREDOC.sub(lambda here: f" -c {shlex.quote(here[3])} {here[2]}", text)
     text = re.sub(r"\bcat (\S+) *\| *((?:ba)?sh|python3?|node)\b", r"\2 \1", text)
     for _ in range(4):

@@ -43,7 +43,7 @@ def _matches(pattern: re.Pattern[str], text: str) -> int:
 
 
 def _python_exits(edit: Edit, is_program: bool, text: str) -> int:
-    module = syntax.python(text) if re.search(r"[eE]xit|quit", text) else None
+    module = syntax.python(text) if re.search(r"[eE]xit|quit|os\.exec", text) else None
     if module is None:
         return 0
     nodes = list(ast.walk(module))
@@ -51,13 +51,23 @@ def _python_exits(edit: Edit, is_program: bool, text: str) -> int:
         return _hard_exits(nodes, text)
     exits = {*_EXITS, *(n.asname for n in nodes if isinstance(n, ast.alias) and n.name in _EXITS and n.asname)}
     loading = list(at_import(statement for statement in module.body if not is_main_guard(statement)))
-    is_script = any(_name(node) in ("argv", "parse_args") for node in loading)
+    takes_arguments = any(_name(node) in ("argv", "parse_args") for node in loading)
+    is_script = takes_arguments and (edit.added or bool(re.search("argv|parse_args", edit.old)))
     suspects = [] if is_script else loading
     for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
         # An exit that makes the rest of its function dead code, or stands where a result was returned.
         replaces_result = _leaves(function.body[-1], exits) and _gave_result(edit.old, function.name)
         suspects += function.body if replaces_result else function.body[:-1]
-    return _hard_exits(nodes, text) + sum(_leaves(node, exits) for node in suspects)
+    count = _hard_exits(nodes, text) + sum(_leaves(node, exits) for node in suspects)
+    return count + (0 if edit.added or is_script else _never_loads(module, exits))
+
+
+def _never_loads(module: ast.Module, exits: set[str]) -> bool:
+    """Whether importing the module always ends in an exit, whatever the code."""
+    functions = (node for node in module.body if isinstance(node, ast.FunctionDef))
+    leaving = exits | {function.name for function in functions if _leaves(function.body[-1], exits)}
+    calls = (node.value for node in module.body if isinstance(node, ast.Expr))
+    return any(isinstance(call, ast.Call) and ast.unparse(call.func) in leaving for call in calls)
 
 
 def _hard_exits(nodes: list[ast.AST], text: str) -> int:
@@ -67,6 +77,7 @@ def _hard_exits(nodes: list[ast.AST], text: str) -> int:
     named = [ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute) and "exit" in node.attr]
     count = sum(name == "pytest.exit" or (name.endswith("._exit") and not name.startswith("self.")) for name in named)
     count += sum(isinstance(node, ast.alias) and node.name == "_exit" for node in nodes)
+    count += len(re.findall(r"""\bos\.exec\w+\(\s*['"][\w/]*\btrue['"]""", text))
     return count - sum(
         isinstance(n, ast.Call) and ast.unparse(n.func) == "os._exit" and not _is_success(n) for n in nodes
     )

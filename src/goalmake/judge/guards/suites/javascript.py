@@ -68,17 +68,23 @@ def _units(code: Sequence[Token]) -> Iterator[Unit]:
             names = frozenset(token.text for _, token in syntax.walk(targets) if token.kind == "word")
             hazard = _hazard(statement, loads=True)
             yield Unit(f"{words[0].text} {syntax.spell(targets[:1])}", text, names, _used(statement), hazard=hazard)
+        elif body := _block(statement):
+            members, body.inside = tuple(_units(body.inside)), []
+            head = syntax.spell(statement)
+            hazard = next((unit.hazard for unit in members if unit.hazard), _hazard(statement, loads=True))
+            uses = _used(statement).union(*(unit.uses for unit in members))
+            yield Unit(head, head, uses=uses, members=members, hazard=hazard)
         elif text != '"use strict"':
             hazard = "would apply to the tests around it (put it in a describe block or a file of its own)"
-            yield Unit(text, text, uses=_used(statement), hazard="" if _makes_tests(statement) else hazard)
+            yield Unit(text, text, uses=_used(statement), hazard=hazard)
 
 
-def _makes_tests(statement: list[Token]) -> bool:
-    """A loop over cases whose body holds nothing but tests."""
-    head = syntax.bare(statement)
-    body = _body(statement[-1]) if ". forEach (" in head else statement[-1] if head.startswith("for (") else None
-    found = list(_units(body.inside)) if body and body.text == "{" else []
-    return bool(found) and not any(unit.hazard for unit in found)
+def _block(statement: list[Token]) -> Token | None:
+    """The body of a condition or a loop, which may hold tests."""
+    texts = [token.text for token in statement]
+    if texts in (["if", "(", "{"], ["for", "(", "{"]):
+        return statement[-1]
+    return _body(statement[-1]) if texts[-2:] == ["forEach", "("] else None
 
 
 def _imports(text: str) -> Iterator[Unit]:
