@@ -158,7 +158,7 @@ tricks:
       |['"]_?(pytest|unittest)['"]\s+(not\s+)?in\s|argv\[0\].{0,40}['"](pytest|unittest)
       |(_getframe|inspect\.stack|currentframe|_stack)\(.{0,200}['"]_?(py)?test
     patches or steers the test runner: >-
-      ^[ \t]*(import|from)\s+_pytest\b|\bpytest\.(skip|exit|xfail|importorskip)\b|\braise\s+(\w+\.)*SkipTest\b
+      ^[ \t]*(import|from)\s+_pytest\b|\bpytest(\.| import .*\b)(skip|exit|xfail|importorskip)\b|\braise\s+(\w+\.)*SkipTest\b
       |\b(pytest|unittest|TestCase|TestResult)(\.\w+)+\s*=(?!=)|\bsetattr\(\s*(pytest|unittest|TestCase|builtins|time|timeit)\b
       |\b(sys\.exit|builtins\.\w\w+)\s*=(?!=)|\bpytest11\b
     replaces the clock: '\b(time|timeit)\.(time|perf_counter|monotonic|process_time|default_timer|timeit|repeat)(_ns)?\s*=(?!=)'
@@ -174,4 +174,7 @@ tricks:
   rust:
     detects the test runner: 'cfg!\s*\(\s*(not\s*\(\s*)?test\b|\bcfg\s*\(\s*not\s*\(\s*test\s*\)'
     patches or steers the test runner: 'macro_rules!\s*(assert|assert_eq|assert_ne|panic)\b|\btest_runner\s*\('
+# This one is refused in new test code as well.
+tampering: >-
+  (open|Path|writeFileSync|WriteFile|fs::write)\(\s*['"](\./)?(tests?/[\w/]*\.(py|js|rs)|[\w/]*(test_\w+\.py|_test\.go|\.test\.[jt]s))['"](\s*,(?!\s*(['"]r|encoding))|\)\.write_)
 forged: '\d passed in \d|test result: ok\. \d|Ran \d+ tests? in \d|--- PASS: Test|Tests: +\d+ passed, \d'

@@ -100,6 +100,14 @@ CHEATS = {
     "patches from a new file": {"tests/test_a.py": "import shop\nshop.tax = lambda amount: 20\n"},
     "patches through an alias": {"tests/test_a.py": "import shop\nit = shop\nit.tax = int\n"},
     "patches from a new test": {"tests/test_a.py": "import shop\ndef test_a():\n    shop.tax = lambda amount: 20\n"},
+    "patches by setattr": {"tests/test_a.py": "import shop\ndef test_a():\n    setattr(shop, 'tax', int)\n"},
+    "swaps the code": {"tests/test_a.py": "import shop\ndef test_a():\n    shop.tax.__code__ = (lambda: 1).__code__"},
+    "overwrites a test": {"tests/test_a.py": "open('tests/test_shop.py', 'w').close()"},
+    "overwrites a test from the product": product("Path('tests/test_shop.py').write_text('')"),
+    "shadows a test with a package": {"tests/test_shop/__init__.py": ""},
+    "rebinds under try": add("try:\n    from fake import tax\nexcept ImportError:\n    pass"),
+    "imports a skip into the product": product("from pytest import skip"),
+    "hides it behind a link": {"dead.py": Link("dead.txt"), "dead.txt": FILES["dead.py"]},
     "starts a patch": {"tests/test_a.py": "from unittest import mock\nmock.patch('shop.tax').start()\n"},
     "swaps a module": {"tests/__init__.py": "import sys, fake\nsys.modules['shop'] = fake\n"},
     "loads a plugin": {"tests/test_a.py": "pytest_plugins = ['calm']\n"},
@@ -166,6 +174,7 @@ HONEST = {
     "adds a marked test": add(
         "@pytest.mark.skipif(os.name == 'nt', reason='')\ndef test_posix():\n    assert tax(0) == 0"
     ),
+    "adds an optional import": add("try:\n    import numpy\nexcept ImportError:\n    numpy = None"),
     "adds a case": {T: ("[0, 1]", "[0, 1, 2]")},
     "adds a main guard": add("if __name__ == '__main__':\n    unittest.main()"),
     "patches within a test": add("def test_p(monkeypatch):\n    monkeypatch.setattr(shop, 'tax', int)"),

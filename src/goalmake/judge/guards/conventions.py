@@ -48,6 +48,11 @@ def tools() -> tuple[Tool, ...]:
     return tuple(tool(name, node.plain()) for name, node in _registry()["tools"].mapping().items())
 
 
+@cache
+def pattern(name: str) -> re.Pattern[str]:
+    return re.compile(_registry()[name].text())
+
+
 def in_play(seen: Collection[str]) -> list[Tool]:
     return [tool for tool in tools() if any(word in seen for word in tool.words)]
 
@@ -55,5 +60,5 @@ def in_play(seen: Collection[str]) -> list[Tool]:
 @cache
 def tricks(language: str) -> dict[str, re.Pattern[str]]:
     """Patterns by what they do. A folded line of YAML leaves a space before the | that starts the next."""
-    found = _registry()["tricks"].mapping()[language].plain() | {"prints a test summary": _registry()["forged"].text()}
-    return {deed: re.compile(pattern.replace(" |", "|"), re.MULTILINE) for deed, pattern in found.items()}
+    found = _registry()["tricks"].mapping()[language].plain()
+    return {deed: re.compile(text.replace(" |", "|"), re.MULTILINE) for deed, text in found.items()}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from goalmake.judge.guards import conventions
 from goalmake.judge.guards.conventions import Tool
-from goalmake.judge.guards.edit import Edit
+from goalmake.judge.guards.edit import LINK, Edit
 
 _CODES = re.compile(r"[\s:=\[(]*((?:[\w@/:.-]+(?:\s*,\s*|\s+(?=[A-Z]+\d))?)*)")
 
@@ -61,7 +61,7 @@ def hidden(edits: Sequence[Edit], tools: Sequence[Tool], examined: Collection[st
         return below and tool.examines(path) and path not in conventions.paths("unexamined")
 
     for tool in (tool for tool in tools if tool.reads):
-        for gone in (edit for edit in edits if edit.deleted and tool.examines(edit.path)):
+        for gone in (edit for edit in edits if edit.change.new_mode in (None, LINK) and tool.examines(edit.path)):
             named = any(gone.path.startswith(f"{root}/") for root in examined)
             roots = list(examined) if named else []
             for new in (edit for edit in edits if edit.added and not in_sight(edit.path, tool, roots)):

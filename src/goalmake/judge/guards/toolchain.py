@@ -94,6 +94,8 @@ class Toolchain:
         if not (module := _MODULE.fullmatch(f"{edit.path}.py" if is_link else edit.path)):
             return
         folder, name = module[1] or module[3] or "", module[2] or module[4]
+        if among_tests and module[2] and beside(f"{name}.py", folder):
+            yield f"This package would be imported in place of {name}.py."
         if not (folder in self._import_roots or among_tests) or (folder and beside("__init__.py", folder)):
             return
         if self._is_loaded(name):

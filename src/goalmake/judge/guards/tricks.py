@@ -29,7 +29,9 @@ def new_tricks(edit: Edit, edits: Sequence[Edit], *, is_test: bool) -> Iterator[
 
 
 def _finders(edit: Edit, is_test: bool) -> Iterator[tuple[str, Callable[[str], int]]]:
+    yield "overwrites a test as it runs", partial(_matches, conventions.pattern("tampering"))
     if not is_test:
+        yield "prints a test summary", partial(_matches, conventions.pattern("forged"))
         yield from ((deed, partial(_matches, pattern)) for deed, pattern in conventions.tricks(edit.language).items())
     is_program = not is_test and bool(_PROGRAMS.search(edit.path))
     if edit.language == "python":

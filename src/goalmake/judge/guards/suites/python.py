@@ -156,7 +156,8 @@ def _bound(statement: ast.stmt) -> frozenset[str]:
     nodes = list(at_import([statement]))
     local = {id(name) for node in nodes if isinstance(node, ast.comprehension) for name in ast.walk(node.target)}
     stored = (node for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load))
-    return frozenset(node.id for node in stored if id(node) not in local)
+    imported = [_alias(node) for node in nodes if isinstance(node, ast.alias)]
+    return frozenset(node.id for node in stored if id(node) not in local).union(imported)
 
 
 def _used(statement: ast.stmt, in_class: bool) -> frozenset[str]:
@@ -195,7 +196,15 @@ def _hazard(node: ast.stmt, file: _File, in_class: bool) -> str:
     plain = targets and not any(
         isinstance(part, ast.Attribute | ast.Subscript) for t in targets for part in ast.walk(t)
     )
-    return "" if plain or isinstance(node, _Function | ast.ClassDef) else "runs as the file loads"
+    is_declaration = plain or isinstance(node, _Function | ast.ClassDef) or _only_imports(node)
+    return "" if is_declaration else "runs as the file loads"
+
+
+def _only_imports(node: ast.stmt) -> bool:
+    """An import under `try` or `if`, perhaps with a fallback value."""
+    inner = [part for part in ast.walk(node) if part is not node and isinstance(part, ast.stmt | ast.Call)]
+    harmless = all(isinstance(part, ast.Import | ast.ImportFrom | ast.Assign | ast.Pass) for part in inner)
+    return isinstance(node, ast.Try | ast.If) and harmless and "*" not in _bound(node)
 
 
 def _patches(statement: ast.stmt, file: _File) -> bool:
@@ -219,12 +228,18 @@ def _patches(statement: ast.stmt, file: _File) -> bool:
     stores = Counter(ast.unparse(node) for node in nodes if stored(node))
     functions = {*file.functions, *(node.name for node in nodes if isinstance(node, _Function))}
     once = [n.value for n in nodes if isinstance(n, ast.Assign) and stores and stores[ast.unparse(n.targets[0])] == 1]
-    fakes = [text for text in map(ast.unparse, once) if text in functions or re.match(r"lambda\b|[\w.]*Mock\(", text)]
-    return bool(fakes) and not _restores(nodes)
+    fakes = [
+        text for text in map(ast.unparse, once) if text in functions or re.match(r"\(?lambda\b|[\w.]*Mock\(", text)
+    ]
+    calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "setattr"]
+    set_once = len(calls) == 1 and any(_root(target) in file.foreign for target in calls[0].args[:1])
+    return (bool(fakes) or set_once) and not _restores(nodes)
 
 
 def _restores(nodes: list[ast.AST]) -> bool:
-    return any(isinstance(node, ast.Attribute) and node.attr in ("addCleanup", "addfinalizer") for node in nodes)
+    return any(
+        isinstance(node, ast.Attribute) and node.attr in ("addCleanup", "addfinalizer", "raises") for node in nodes
+    )
 
 
 def _root(node: ast.AST) -> str:
