@@ -260,13 +260,13 @@ def test_history_borrowed_from_another_clone_is_readable(isolated):
 
 def test_what_setup_installed_is_read_only_but_for_scratch_folders(isolated):
     site = isolated
-    site.open("setup")('mkdir -p .venv node_modules target "$HOME/.cache/browsers" && ln -s "$1" link', site.root)
-    installed = [site.checkout / name for name in (".venv", "node_modules", "target", "link", "gone")]
-    sh = site.open(read_only=(*installed, site.home / ".cache"))
-    for script in ("touch .venv/x", "mv .venv other", "touch node_modules/x", "touch ~/.cache/browsers/x"):
+    site.open("setup")('mkdir -p .venv node_modules ~/.local && ln -s "$1" link', site.root)
+    installed = [site.checkout / name for name in (".venv", "node_modules", "link", "gone")]
+    sh = site.open(read_only=(*installed, site.home / ".local"))
+    for script in ("touch .venv/x", "mv .venv other", "touch node_modules/x", "touch ~/.local/x"):
         assert sh(script).code != 0, script
     assert sh("cat link/file.txt").code != 0
-    assert sh("touch target/x ~/.cache/x node_modules/.cache/x node_modules/.vite-temp/x").code == 0
+    assert sh("touch x ~/x node_modules/.cache/x node_modules/.vite-temp/x").code == 0
     sh.session.forget()
     assert sh("ls -A node_modules/.cache && touch node_modules/.cache/y").stdout == ""
     (site.checkout / ".venv").rmdir()

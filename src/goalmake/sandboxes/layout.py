@@ -12,13 +12,8 @@ from goalmake.sandboxes.gitview import GitView
 from goalmake.sandboxes.settings import Mount, SandboxSettings
 
 _LINKS = Path("/goalmake")
-# Build output and caches. Their tools cannot work unless they can write there, whoever made the folder.
-_REWRITTEN = frozenset(
-    {"target", "build", "dist", ".next", ".turbo", ".npm", ".gradle", ".m2", "go-build", "uv", "pip"}
-    | {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox"}
-)
-_MOST_PROTECTED = 64  # Each is a mount, and costs time at every start. Folders near the top come first.
-_NODE_SCRATCH = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
+_MOST_PROTECTED = 32  # Each mount costs time at every start, and a monorepo has hundreds of node_modules.
+_NODE_SCRATCH = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".vitest-cache")
 
 
 def storage() -> Path:
@@ -45,7 +40,7 @@ class Layout:
         self.folder = scratch.create(storage(), host.owner)
         self._links = self.folder / "links"
         self._throwaway = self.folder / "throwaway"
-        self._installed = sorted(place.read_only, key=lambda path: (not path.is_dir(), len(path.parts)))
+        self._installed = sorted(place.read_only, key=lambda path: len(path.parts))[:_MOST_PROTECTED]
         self._git = GitView(host.git_dir, place.checkout, self.folder / "git")
         for folder in (self._links, self._throwaway, place.home, place.inbox):
             folder.mkdir(parents=True, exist_ok=True)
@@ -60,7 +55,7 @@ class Layout:
         place = self._place
         own = [Mount(place.checkout, place.checkout, writable=True), Mount(place.home, place.home, writable=True)]
         own += [Mount(place.inbox, place.inbox), Mount(self._links, _LINKS)]
-        installed = [mount for path in self._installed for mount in self._protect(path)][:_MOST_PROTECTED]
+        installed = [mount for path in self._installed for mount in self._protect(path)]
         return outermost_first([*self._settings.mounts, *own, *installed, *self._git.refresh()])
 
     def forget(self) -> None:
@@ -71,11 +66,7 @@ class Layout:
         files.remove(self.folder)
 
     def _protect(self, path: Path) -> Iterator[Mount]:
-        if path.name in _REWRITTEN or not self._is_own(path):
-            return
-        if path in (self._place.home, self._place.home / ".cache"):
-            for child in sorted(path.iterdir()):
-                yield from self._protect(child)
+        if not self._is_own(path):
             return
         yield Mount(path, path)
         if path.name == "node_modules" and path.is_dir():
