@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -139,15 +140,20 @@ def wrap(value: object, place: str, field: str = "") -> Node:
 
 
 def dump(values: Mapping[str, object], over: str = "") -> str:
-    """YAML for a mapping. With `over`, that document is updated and its comments are kept."""
+    """YAML for a mapping. With `over`, that document is updated and its comments are kept; None removes a key."""
     from ruamel.yaml import YAML
 
     yaml = YAML()
     yaml.width = 1_000_000
     yaml.preserve_quotes = True
     document = yaml.load(over) or {}
-    document.update(values)
     text = io.StringIO()
+    if not document:
+        text.writelines(f"{line}\n" for line in over.splitlines() if line.startswith("#"))
+    for key, value in values.items():
+        document[key] = int(value) if isinstance(value, str) and re.fullmatch(r"0|[1-9][0-9]{0,8}", value) else value
+        if value is None:
+            del document[key]
     yaml.dump(document, text)
     return text.getvalue()
 

@@ -32,7 +32,10 @@ def nearest(name: str, known: Iterable[str]) -> str:
     import difflib
 
     names = sorted(known)
-    close = difflib.get_close_matches(name, names, n=1) or [other for other in names if name and name in other]
+    longer = [other for other in names if name and other.startswith(name)]
+    close = (
+        longer or difflib.get_close_matches(name, names, n=1) or [other for other in names if name and name in other]
+    )
     if close:
         return f'Did you mean "{close[0]}"?'
     return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import selectors
 import signal
 import subprocess
@@ -18,7 +19,11 @@ from goalmake.output import Output
 MARK = "GOALMAKE_PROCESS"  # Inherited by every descendant, which finds those that left the process group.
 _POLL = 0.05
 _GRACE = 1.0
-_WATCHDOG = 'while read -r line; do groups=$line; done; for group in $groups; do kill -s KILL -- "-$group"; done'
+# TERM comes first so that git removes its lock files.
+_WATCHDOG = """
+while read -r line; do groups=$line; done
+for signal in TERM KILL; do for group in $groups; do kill -s $signal -- "-$group" && sleep 0.2; done; done
+"""
 
 
 def run(command: Command, *, cwd: Path, deadline: Deadline, output: Output, owner: str = "") -> Exit:
@@ -89,6 +94,48 @@ def capture(
         finally:
             _watchdog.discard(child.pid)
     return subprocess.CompletedProcess(argv, child.returncode, stdout, stderr)
+
+
+class Dialogue:
+    """A tool of ours that stays running and answers requests, which saves a start for each. It ends with us."""
+
+    def __init__(self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float = 600) -> None:
+        pipe = subprocess.PIPE
+        self._child = subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
+        )
+        self._timeout = timeout
+        self._received = bytearray()
+
+    def send(self, request: bytes) -> None:
+        assert self._child.stdin
+        with contextlib.suppress(BrokenPipeError):  # The next read says why.
+            self._child.stdin.write(request)
+
+    def read_until(self, end: bytes) -> bytes:
+        while (found := self._received.find(end)) < 0:
+            self._receive()
+        return self.read(found + len(end))
+
+    def read(self, size: int) -> bytes:
+        while len(self._received) < size:
+            self._receive()
+        data = bytes(self._received[:size])
+        del self._received[:size]
+        return data
+
+    def close(self) -> None:
+        with self._child:
+            _signal_group(self._child.pid, signal.SIGTERM)
+
+    def _receive(self) -> None:
+        """Raises EOFError, with the tool's own words, if it has ended or fallen silent."""
+        assert self._child.stdout and self._child.stderr
+        if not select.select([self._child.stdout], [], [], self._timeout)[0]:
+            raise EOFError(f"no answer within {self._timeout:g} s")
+        if not (data := self._child.stdout.read(1 << 16)):
+            raise EOFError(self._child.stderr.read(1 << 16).decode(errors="replace"))
+        self._received += data
 
 
 def end_leftovers(owner: str) -> int:
@@ -213,7 +260,8 @@ class _Watchdog:
             listening, self._pipe = os.pipe()
             silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
             actions = [(os.POSIX_SPAWN_DUP2, listening, 0), *silence]
-            os.posix_spawn("/bin/sh", ["sh", "-c", _WATCHDOG], {}, file_actions=actions, setpgroup=0)
+            shell = ["sh", "-c", _WATCHDOG]
+            os.posix_spawn("/bin/sh", shell, {"PATH": os.defpath}, file_actions=actions, setpgroup=0)
             os.close(listening)
         with contextlib.suppress(BrokenPipeError):
             os.write(self._pipe, f"{' '.join(map(str, self._groups))}\n".encode())

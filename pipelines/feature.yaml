@@ -1,0 +1,52 @@
+description: Take a request through an approved spec to a reviewed pull request.
+title: "{{ request }}"
+follows: [plan]
+inputs:
+  request: {ask: "What should be built?"}
+  max_review_iterations:
+    help: How many times review and QA may send the work back, in all.
+    type: whole
+    default: 3
+    env: MAX_REVIEW_ITERATIONS
+stages:
+  clarify: {agent: clarify.md, questions: 3, target: 01_REQUIREMENT_ANALYSIS.md}
+  spec:
+    agent: spec.md
+    sections: [Feature Description, Implementation Scope, Acceptance Criteria, Out of Scope]
+    target: 02_SOLUTION_DESIGN.md
+  gate:
+    agent: gate.md
+    verdict: true
+    on_fail: {goto: spec, max: 3}
+    target: 03_GATE_REVIEW.md
+  approve:
+    approve: spec
+    grants: Protected Files
+    on_fail: {goto: spec}
+  preflight: {calibrate: [verify_all]}
+  develop:
+    develop: feature_develop.md
+    judges: [verify_all]
+    dependencies: frozen
+    commit: "{{ 'fix: address the findings on ' ~ task.slug if task.commits else 'feat: ' ~ task.goal }}"
+    target: 04_DEVELOPMENT.md
+  verify_all: {verify: all}
+  review:
+    agent: review.md
+    verdict: true
+    on_fail: {goto: develop, max: "{{ max_review_iterations }}"}
+    target: 05_CODE_REVIEW.md
+  qa:
+    agent: feature_qa.md
+    verdict: true
+    evidence: Adversarial tests
+    on_fail: {goto: develop, max: "{{ max_review_iterations }}"}
+    target: 06_TEST_REPORT.md
+  publish: {publish: feature_pull_request.md, title: "feat: {{ task.goal }}"}
+  deliver:
+    deliver: feature_delivery.md
+    failure: {FAILED: not stages.publish.passed}
+    success: {DELIVERED: true}
+    remove_worktree: true
+    target: 07_DELIVERY.md
+    label: feature-done

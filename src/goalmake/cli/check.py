@@ -1,0 +1,60 @@
+"""`goalmake check`: read everything that a run would read, and run nothing."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from goalmake.agents import registry
+from goalmake.cli import here
+from goalmake.console.boundary import Code
+from goalmake.console.screen import write
+from goalmake.engine import opening, validation, wording
+from goalmake.engine.project import Project
+from goalmake.errors import Refused
+from goalmake.forge import settings as forge_settings
+from goalmake.sandboxes import settings as sandbox_settings
+
+
+def add_arguments(parser: ArgumentParser, verb: str) -> None:
+    """It takes none."""
+
+
+def run(arguments: Namespace) -> int:
+    project = here.project()
+    found = problems(project)
+    for problem in found:
+        write(f"{problem}\n")
+    write(
+        f"{wording.count(len(found), 'problem')}."
+        if found
+        else f"All is well: the settings and {', '.join(project.catalog.paths)}."
+    )
+    return Code.REFUSED if found else Code.OK
+
+
+def problems(project: Project) -> list[Refused]:
+    """The first problem in each file, each once."""
+    found: dict[str, Refused] = {}
+    for step in _steps(project):
+        try:
+            step()
+        except Refused as problem:
+            found.setdefault(str(problem), problem)
+    return list(found.values())
+
+
+def _steps(project: Project) -> Iterator[Callable[[], object]]:
+    yield lambda: sandbox_settings.read_settings(project.settings.sandbox, project.root)
+    yield lambda: forge_settings.read_settings(project.settings.forge)
+    yield lambda: registry.load(project.settings.agents, os.environ)
+    yield from (partial(_pipeline, project, name) for name in project.catalog.paths)
+    yield lambda: [opening.view(project, slug).inputs.values for slug in project.slugs()]
+
+
+def _pipeline(project: Project, name: str) -> None:
+    pipeline = project.catalog.load(name)
+    validation.check_templates(project, pipeline)
+    for chain in (stage.values["agents"] for stage in pipeline.stages.values() if "agents" in stage.values):
+        for harness in (name for name in chain.texts() if "{" not in name):
+            registry.load(project.settings.agents, os.environ).harness(harness, chain.place)

@@ -1,0 +1,15 @@
+"""The project that a verb was typed in."""
+
+import shutil
+from pathlib import Path
+
+from goalmake.engine.project import Project
+
+
+def project() -> Project:
+    """Commands that it suggests start with `doit` where that works, and with `goalmake` elsewhere."""
+    found = Project(Path.cwd())
+    dodo = Path("dodo.py")
+    if dodo.is_file() and b"goalmake.install" in dodo.read_bytes() and shutil.which("doit"):
+        found.program = "doit"
+    return found

@@ -1,0 +1,46 @@
+"""The `goalmake` command: its verbs, and pipelines without a dodo file."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from goalmake.console.boundary import boundary
+from goalmake.errors import Refused
+
+# Each verb's module has `add_arguments(parser, verb)` and `run(arguments)`, and is imported only for that verb.
+VERBS = {
+    "init": ("init", "Set this repository up."),
+    "doctor": ("doctor", "Check git, the sandbox and the agents, and name each fix."),
+    "check": ("check", "Validate settings, pipelines, prompts and templates."),
+    "measure": ("measure", "Try a goal's verify_all and criterion, with no agent."),
+    "eject": ("eject", "Copy a bundled pipeline into .goalmake/ for editing."),
+    "status": ("status", "Show where a task stands, and what to type next."),
+    "approve": ("reply", "Approve what a task is waiting on."),
+    "reject": ("reply", "Send it back, saying what to change."),
+    "answer": ("reply", "Answer the question that a task is waiting on."),
+    "steer": ("steer", "Advise, pause or redirect a task, even while it runs."),
+    "items": ("items", "Show a backlog, or how a PRD would be read."),
+    "report": ("report", "Write a task's report.html."),
+    "clean": ("clean", "Remove a task's checkouts and containers."),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refused(f"{message}.", place=self.prog, remedy=self.format_usage().strip())
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    with boundary():
+        if words and words[0] in VERBS:
+            name, description = VERBS[words[0]]
+            module = importlib.import_module(f"goalmake.cli.{name}")
+            parser = _Parser(prog=f"goalmake {words[0]}", description=description)
+            module.add_arguments(parser, words[0])
+            return int(module.run(parser.parse_args(words[1:])))
+        from goalmake.cli import pipelines
+
+        return pipelines.run(words, {verb: description for verb, (_, description) in VERBS.items()})

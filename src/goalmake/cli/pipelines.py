@@ -1,0 +1,101 @@
+"""`goalmake PIPELINE name=value...`, which is doit with no dodo file, and the help that lists what can be typed."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from goalmake.console.screen import write
+from goalmake.errors import GoalmakeError, Refused, nearest
+from goalmake.pipeline.catalog import Catalog
+from goalmake.pipeline.definition import Input, Pipeline
+
+_EXIT_CODES = """Exit codes: 0 delivered or up to date; 1 ended without success; 2 a bug of ours; 3 refused;
+75 waiting for a person or for quota (the same command continues); 130 interrupted."""
+_FLAGS = ("-a", "-s", "-as", "-sa", "--always-execute", "--single")
+
+
+def run(words: Sequence[str], verbs: Mapping[str, str]) -> int:
+    here = Path.cwd()
+    catalog = Catalog(next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here))
+    names = [word for word in words if "=" not in word and not word.startswith("-")]
+    if "--version" in words:
+        from importlib.metadata import version
+
+        write(f"goalmake {version('goalmake')}")
+        return 0
+    if not words or names == ["help"] or (not names and {"-h", "--help"} & set(words)):
+        write(_overview(catalog, verbs))
+        return 0
+    if not names:
+        raise Refused("no pipeline is named.", remedy=nearest("", catalog.paths))
+    for index, name in enumerate(name.partition(":")[0] for name in names):
+        if name not in catalog.paths:
+            remedy = (
+                'Quote a value that has spaces: goal="No findings"'
+                if index
+                else nearest(name, [*verbs, *catalog.paths])
+            )
+            raise Refused(f'"{name}" is no verb or pipeline.', remedy=remedy)
+    if {"-h", "--help"} & set(words):
+        write(_usage(catalog.load(names[0].partition(":")[0])))
+        return 0
+    flags = [word for word in words if word.startswith("-")]
+    if unknown := [flag for flag in flags if flag not in _FLAGS]:
+        raise Refused(
+            f"unknown option {unknown[0]}.", remedy=f"Inputs are given as name=value: goalmake {names[0]} --help"
+        )
+    return _through_doit([*flags, *(word for word in words if word not in flags)])
+
+
+def _through_doit(argv: list[str]) -> int:
+    from doit.cmd_base import ModuleTaskLoader
+    from doit.doit_cmd import DoitMain
+
+    from goalmake.doit_ext.tasks import add_tasks
+
+    namespace: dict[str, Any] = {}
+    add_tasks(namespace, argv, program="goalmake")
+    return int(DoitMain(ModuleTaskLoader(namespace), config_filenames=()).run(argv))
+
+
+def _overview(catalog: Catalog, verbs: Mapping[str, str]) -> str:
+    pipelines = {}
+    for name in catalog.paths:
+        try:
+            pipelines[name] = catalog.load(name).description
+        except GoalmakeError:
+            pipelines[name] = "Broken; `goalmake check` says where."
+    return "\n\n".join([
+        "goalmake: Make for coding agents.",
+        "usage: goalmake [-as] PIPELINE[:STAGE] task=SLUG [name=value ...]\n       goalmake VERB [options]",
+        f"Pipelines (`doit` runs them too, after `goalmake init`):\n{_table(pipelines)}",
+        f"Verbs:\n{_table(verbs)}",
+        "Add --help to either for more. -s runs a stage alone, and -a even if it is up to date.",
+        _EXIT_CODES,
+    ])  # fmt: skip
+
+
+def _usage(pipeline: Pipeline) -> str:
+    inputs = {name: _explained(each) for name, each in pipeline.inputs.items()}
+    required = "".join(f" {each.name}=..." for each in pipeline.inputs.values() if each.required)
+    return "\n\n".join([
+        pipeline.description,
+        f"usage: goalmake [-as] {pipeline.name}[:STAGE] task=SLUG{required} [name=value ...]",
+        f"Stages: {', '.join(pipeline.stages)}",
+        f"Inputs, which are saved in the task's task.yaml:\n{_table(inputs)}",
+    ])  # fmt: skip
+
+
+def _explained(each: Input) -> str:
+    notes = [
+        " | ".join(each.option.choices),
+        each.env and f"or {each.env}",
+        each.default and f"default {','.join(each.default.texts())}",
+    ]
+    listed = "; ".join(str(note) for note in notes if note)
+    return f"{each.option.help} ({listed})".strip() if listed else each.option.help
+
+
+def _table(rows: Mapping[str, str]) -> str:
+    width = max(map(len, rows), default=0)
+    return "\n".join(f"  {name:<{width}}  {text}".rstrip() for name, text in rows.items())

@@ -1,0 +1,66 @@
+"""What rich draws on a terminal: the live view of a running stage, and Markdown."""
+
+import time
+from contextlib import suppress
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from goalmake.engine import wording
+from goalmake.engine.display import Gauge
+
+_LABELS: dict[Gauge, str] = {"attempt": "attempt", "measurement": "measures", "budget": "budget", "activity": "now"}
+
+
+class LiveView:
+    def __init__(self, stage: str) -> None:
+        self._stage = stage
+        self._started = time.monotonic()
+        self._gauges: dict[Gauge, str] = {}
+        self._spinner = Spinner("dots")
+        self._console = Console(highlight=False, soft_wrap=True)
+        self._live = Live(
+            get_renderable=self._draw,
+            console=Console(highlight=False),
+            transient=True,
+            refresh_per_second=8,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self.start()
+
+    def show(self, gauge: Gauge, text: str) -> None:
+        self._gauges[gauge] = " ".join(text.split())
+
+    def print(self, text: str, style: str) -> None:
+        with suppress(OSError):  # The terminal has closed.
+            self._live.console.print(Text(text, style), soft_wrap=True)
+
+    def start(self) -> None:
+        with suppress(OSError):
+            self._live.start()
+
+    def stop(self) -> None:
+        with suppress(OSError):
+            self._live.stop()
+
+    def _draw(self) -> RenderableType:
+        grid = Table.grid(padding=(0, 1))
+        grid.add_column(style="dim", justify="right", min_width=11)
+        grid.add_column(no_wrap=True, overflow="ellipsis", max_width=max(20, self._console.width - 13))
+        elapsed = wording.duration(time.monotonic() - self._started)
+        grid.add_row(self._spinner, Text.assemble((self._stage, "bold"), (f"  {elapsed}", "dim")))
+        for gauge, label in _LABELS.items():
+            if text := self._gauges.get(gauge):
+                grid.add_row(label, Text(text))
+        return grid
+
+
+def print_markdown(text: str) -> None:
+    with suppress(OSError):
+        console = Console(highlight=False)
+        console.print(Markdown(text, hyperlinks=False), width=min(console.width, 120))

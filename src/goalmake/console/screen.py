@@ -1,0 +1,113 @@
+"""Lines for a person: plain when piped, and under a live view on a terminal."""
+
+import os
+import re
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, TextIO
+
+from goalmake.engine.display import Gauge, Person
+from goalmake.state.record import Status
+
+if TYPE_CHECKING:
+    from goalmake.console.live import LiveView
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def harmless(text: str) -> str:
+    """Text that cannot steer a terminal, whoever wrote it."""
+    return _ESCAPES.sub("", text)
+
+
+def write(text: str, stream: TextIO | None = None) -> None:
+    """Print a line. A terminal or pipe that has closed is no reason to stop work."""
+    stream = stream or sys.stdout
+    encoding = stream.encoding or "utf-8"
+    try:
+        print(harmless(text).encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+    except OSError:
+        with suppress(OSError, ValueError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+class Screen:
+    """The display of a run. It marks stages as doit does: `.` for one that runs, `--` for one that need not."""
+
+    def __init__(self, pipeline: str = "") -> None:
+        self._prefix = f"{pipeline}:" if pipeline else ""
+        self._terminal = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+        self._live: LiveView | None = None
+        self._lock = threading.RLock()
+        self._indent = ""
+        self.ran: set[str] = set()
+
+    @property
+    def person(self) -> Person | None:
+        if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+            return None
+        from goalmake.console.conversation import Conversation
+
+        return Conversation(self)
+
+    def say(self, text: str, style: str = "") -> None:
+        lines = "\n".join(f"{self._indent}{line}" for line in text.split("\n"))
+        with self._lock:
+            if self._live:
+                self._live.print(harmless(lines), style)
+            else:
+                write(lines)
+
+    def warn(self, text: str) -> None:
+        self.say(f"Warning: {text}", "yellow")
+
+    def show(self, gauge: Gauge, text: str) -> None:
+        if self._live:
+            self._live.show(gauge, harmless(text))
+
+    def up_to_date(self, name: str) -> None:
+        if name not in self.ran:
+            write(f"-- {self._prefix}{name}")
+
+    def stage_started(self, name: str, reason: str) -> None:
+        self.close()
+        self.ran.add(name)
+        write(f".  {self._prefix}{name}" + ("" if reason in ("it has not run", "asked for") else f" ({reason})"))
+        self._indent = "   "
+        if self._terminal:
+            from goalmake.console.live import LiveView
+
+            self._live = LiveView(f"{self._prefix}{name}")
+
+    def stage_ended(self, name: str, status: Status, summary: str) -> None:
+        if status in (Status.SKIPPED, Status.BLOCKED):
+            self.ran.add(name)
+            write(f"-- {self._prefix}{name} ({summary.rstrip('.')[:1].lower()}{summary.rstrip('.')[1:]})")
+        else:
+            self.say(summary, "green" if status is Status.PASSED else "red")
+        self.close()
+
+    def document(self, markdown: str) -> None:
+        if self._terminal:
+            from goalmake.console.live import print_markdown
+
+            print_markdown(harmless(markdown))
+        else:
+            write(markdown.strip())
+
+    @contextmanager
+    def quiet(self) -> Iterator[None]:
+        """Take the live view away while a person types."""
+        if self._live:
+            self._live.stop()
+        yield
+        if self._live:
+            self._live.start()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._live:
+                self._live.stop()
+            self._live, self._indent = None, ""

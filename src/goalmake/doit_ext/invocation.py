@@ -1,0 +1,38 @@
+"""What doit was asked to do. It tells neither task creators nor actions, so the arguments are read again here."""
+
+import getopt
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from doit.cmd_base import DodoTaskLoader
+from doit.cmd_run import Run
+from doit.doit_cmd import DoitMain
+
+
+@dataclass(frozen=True)
+class Invocation:
+    command: str
+    words: tuple[str, ...]  # Task names and targets.
+    variables: dict[str, str]
+    always: bool = False
+    single: bool = False
+    parallel: bool = False
+
+    @classmethod
+    def parse(cls, argv: Sequence[str]) -> "Invocation":
+        assignments = [word for word in argv if "=" in word and not word.startswith("-")]
+        variables = {name: value for name, _, value in (word.partition("=") for word in assignments)}
+        rest = [word for word in argv if word not in assignments]
+        parser = Run(task_loader=DodoTaskLoader()).cmdparser
+        try:
+            options, words = getopt.getopt(rest, parser.get_short(), parser.get_long())
+            if words[:1] == ["run"]:
+                more, words = getopt.getopt(words[1:], parser.get_short(), parser.get_long())
+                options += more
+            elif words and words[0] in {command.get_name() for command in DoitMain.DOIT_CMDS}:
+                return cls(words[0], tuple(word for word in words[1:] if not word.startswith("-")), variables)
+        except getopt.GetoptError:  # doit will say so itself.
+            return cls("help", (), variables)
+        given = {parser.get_option(flag)[0].name: value for flag, value in options}
+        parallel = given.get("num_process", "0") != "0"
+        return cls("run", tuple(words), variables, "always" in given, "single" in given, parallel)

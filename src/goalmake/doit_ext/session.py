@@ -1,0 +1,91 @@
+"""One `doit run` of a pipeline: the task is opened by the first stage that doit looks at, and closed by the last."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from goalmake.console.boundary import Code, boundary, catch_signals
+from goalmake.console.screen import Screen, write
+from goalmake.doit_ext.invocation import Invocation
+from goalmake.engine.opening import open_task
+from goalmake.engine.project import Project
+from goalmake.engine.runner import Runner
+from goalmake.errors import Refused
+from goalmake.pipeline.definition import Pipeline, Stage
+
+
+class Session:
+    def __init__(self, project: Project, pipeline: Pipeline, invocation: Invocation, asked: Sequence[Stage]) -> None:
+        """`asked` is empty if the whole pipeline was."""
+        self._project = project
+        self._pipeline = pipeline
+        self._invocation = invocation
+        self._asked = list(asked)
+        last = [stage for stage in pipeline.stages.values() if not pipeline.after(stage)]
+        self._outstanding = {stage.name for stage in asked or last}
+        self._slug = invocation.variables.get("task", "")
+        self._screen = Screen(pipeline.name)
+        self._open = ExitStack()
+        self._runner: Runner | None = None
+
+    def is_up_to_date(self, stage: Stage) -> bool:
+        """A stage that was asked for always gets its action, in which the run ends with its exit code."""
+        with self._working() as runner:
+            if self._invocation.always or stage.name in self._outstanding or runner.why_due(stage):
+                return False
+            self._screen.up_to_date(stage.name)
+            return True
+
+    def execute(self, stage: Stage) -> None:
+        with self._working() as runner:
+            run = runner.run_alone if self._invocation.single else runner.run
+            run(stage, forced=self._invocation.always)
+            self._screen.up_to_date(stage.name)
+            self._outstanding.discard(stage.name)
+            if self._outstanding:
+                return
+            succeeded = self._conclude(runner)
+            self._open.close()
+        if not succeeded:
+            raise SystemExit(int(Code.FAILED))
+
+    @contextmanager
+    def _working(self) -> Iterator[Runner]:
+        """If anything goes wrong, the task is closed before the message is printed."""
+        resume = f"{self._project.program} {self._pipeline.name} task={self._slug}"
+        with boundary(resume), ExitStack() as on_error:
+            on_error.push(self._open)
+            self._runner = self._runner or self._start()
+            yield self._runner
+            on_error.pop_all()
+
+    def _start(self) -> Runner:
+        if not self._slug:
+            example = f"{self._project.program} {self._pipeline.name} task=my-task"
+            raise Refused(
+                "which task? Each run needs a short name for its branch and files.", remedy=f"Give one: {example}"
+            )
+        catch_signals()
+        typed = {name: value for name, value in self._invocation.variables.items() if name != "task"}
+        self._open.callback(self._project.repository.git.close)
+        task = self._open.enter_context(open_task(self._project, self._pipeline, self._slug, typed, self._screen))
+        self._open.callback(self._screen.close)
+        return Runner(task)
+
+    def _conclude(self, runner: Runner) -> bool:
+        """The last stage asked for decides. A whole pipeline with no delivery fails if any stage did."""
+        task, stages = runner.task, list(self._pipeline.stages.values())
+        last = (self._asked or stages)[-1]
+        deciding = [last] if self._asked or last.kind.name == "deliver" else stages
+        failed = [stage for stage in deciding if not task.state.stage(stage.name).status.ok]
+        where = f"See {task.layout.shown(task.layout.artifacts / (last.target or 'PM_LOG.md'))}"
+        if last.kind.name == "deliver" and last.name in self._screen.ran:
+            write("")
+            self._screen.document(task.text_of(last))
+            write(f"\n{where}")
+        elif last.kind.name == "deliver":
+            write(f"Up to date: {task.state.verdict}. {where}")
+        elif failed and failed[0].name not in self._screen.ran:
+            again = f"{self._project.program} -as {self._pipeline.name}:{failed[0].name} task={self._slug}"
+            write(f"{failed[0].name}: {task.state.stage(failed[0].name).summary}")
+            write(f"Nothing has changed since. To run it anyway: {again}")
+        return not failed

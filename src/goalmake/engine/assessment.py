@@ -1,0 +1,219 @@
+"""Whether an attempt is sound: guards first, then the checks, then what the checks' counts give away."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from goalmake.engine import proposing
+from goalmake.engine.bench import Judgement
+from goalmake.engine.budget import Budget
+from goalmake.engine.job import Job
+from goalmake.judge import tally
+from goalmake.judge.guards import Guards, Policy, Violation
+from goalmake.judge.guards.patterns import Patterns
+from goalmake.model import Change
+from goalmake.state.record import Flight, Outcome
+
+_MOST_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Assessment:
+    outcome: Outcome  # KEPT means that nothing speaks against it so far.
+    reason: str
+    detail: str = ""  # For the agent too.
+    remedy: str = ""  # For the person alone.
+    judgements: dict[str, Judgement] = field(default_factory=dict)
+    measurement: float | None = None
+    samples: tuple[float, ...] = ()
+    approved: bool = False
+
+    @property
+    def sound(self) -> bool:
+        return self.outcome is Outcome.KEPT
+
+
+class Assessor:
+    def __init__(self, job: Job, budget: Budget, *, greenfield: bool = False, checks: tuple[str, ...] = ()) -> None:
+        """`checks` are further commands whose scripts no attempt may change."""
+        self._job = job
+        self._task = job.task
+        self._budget = budget
+        self._greenfield = greenfield
+        self._checks = checks
+        self.judges = [job.other(name) for name in job.option("judges")]
+        self.gates = [judge for judge in self.judges if judge.stage.kind.name != "measure"]
+        self._changes: tuple[str | None, list[Change]] = (None, [])
+
+    @cached_property
+    def guards(self) -> Guards:
+        """These also protect the scripts of private checks, which is why agents are shown `protected` instead."""
+        hidden = self._later_scripts(private=True)
+        return self._guards(hidden) if hidden else self._open_guards
+
+    @property
+    def protected(self) -> list[str]:
+        return self._open_guards.summary()
+
+    def assess(self, flight: Flight) -> Assessment:
+        """If the head has moved since the attempt began, its commit is replaced by one on the new head."""
+        if verdict := self._nothing_to_judge(flight) or self._bring_up_to_date(flight):
+            return verdict
+        assert flight.commit
+        guarded = self._guard(flight)
+        if not guarded.sound:
+            return guarded
+        bench, judgements = self._task.bench, {}
+        before = {gate.stage.name: bench.standing(gate) for gate in self.gates}
+        for gate in self.gates:
+            found = judgements[gate.stage.name] = bench.judge(gate, flight.commit, self._job.log(flight.attempt))
+            if not found.passed:
+                return Assessment(Outcome.REGRESSION, f"{gate.stage.name} failed: {found.summary}", found.detail)
+        passed = replace(guarded, reason=f"{' and '.join(judgements)} passed.", judgements=judgements)
+        return self.counted(flight, passed, before)
+
+    def counted(self, flight: Flight, so_far: Assessment, before: dict[str, Judgement]) -> Assessment:
+        """Refuse an attempt after which fewer tests pass. A person may let tests go, but not be skipped."""
+        excused = so_far.approved or any(change.path in self._allowed for change in self._changes_of(flight))
+        for name, old in before.items():
+            new = so_far.judgements[name]
+            for check, was in old.tallies.items():
+                now = new.tallies.get(check)
+                if excused and now and (so_far.approved or now.skipped <= was.skipped) and now.passed:
+                    continue
+                mended = check in old.failing and check not in new.failing
+                if problem := tally.shortfall(was, now, must_all_pass=mended):
+                    return Assessment(Outcome.REJECTED, f"{name}: {problem}", new.detail)
+        return so_far
+
+    def without_new_tests(self, flight: Flight, so_far: Assessment) -> Assessment:
+        """Run the tests once more without what agents added to them: old ones must not pass through that."""
+        counting = [judge for judge in self.judges if so_far.judgements[judge.stage.name].tallies]
+        if not counting or so_far.approved:
+            return so_far
+        repository, state = self._task.repository, self._task.state
+        vouched = (entry for entry in reversed(state.history) if entry.outcome is Outcome.MANUAL or entry.approved)
+        trusted = next((entry.commit for entry in vouched if entry.commit), state.base)
+        assert flight.commit
+        added = self.guards.test_additions(repository.changes(trusted, flight.commit))
+        if not added:
+            return so_far
+        bare = repository.commit(repository.reverted(flight.commit, added, trusted), trusted, "Old tests", sign=False)
+        for judge in counting:
+            whole = so_far.judgements[judge.stage.name]
+            alone = self._task.bench.judge(judge, bare, self._job.log(f"{flight.attempt}-old-tests"))
+            if propped := sorted(_failures(alone) - _failures(whole)):
+                reason = f"{', '.join(propped[:3])} passes only through what was added to {', '.join(added[:3])}."
+                return Assessment(Outcome.REJECTED, reason, alone.detail, f"If that is meant: allow={added[0]}")
+        return so_far
+
+    @cached_property
+    def _allow(self) -> tuple[str, ...]:
+        earlier = (self._task.state.stage(stage.name) for stage in self._task.pipeline.before(self._job.stage))
+        return (
+            *(self._job.option("allow") or ()),
+            *(path for each in earlier for path in each.facts.get("granted") or ()),
+        )
+
+    @cached_property
+    def _allowed(self) -> Patterns:
+        return Patterns(self._allow, "allow")
+
+    @cached_property
+    def _open_guards(self) -> Guards:
+        return self._guards([])
+
+    def _guards(self, hidden: list[str]) -> Guards:
+        job, settings = self._job, self._task.settings
+        stop_if = job.script("stop_if") if "stop_if" in job.stage.kind.options else None
+        commands = [*(check.run for check in settings.verify), settings.build, settings.format, settings.setup, stop_if]
+        commands += [*self._checks, *self._later_scripts(private=False), *hidden]
+        policy = Policy(
+            scope=tuple(job.option("scope") or ()),
+            allow=self._allow,
+            checks=tuple(filter(None, commands)),
+            criterion=next((judge.script("measure") or "" for judge in self.judges if judge not in self.gates), ""),
+            own=(f"/{settings.artifacts}/{self._task.state.slug}/", f"/{settings.board}"),
+            dependencies=job.option("dependencies"),
+        )
+        base = self._task.state.base
+        if job.stage.kind.name not in ("improve", "develop"):
+            base = self._task.state.head  # Each item is a task of its own, so earlier items' tests are protected.
+        return Guards(policy, self._task.repository.files(base), greenfield=self._greenfield)
+
+    def _later_scripts(self, *, private: bool) -> list[str]:
+        later = (self._job.other(stage.name) for stage in self._task.pipeline.after(self._job.stage))
+        runs = (job for job in later if job.stage.kind.name == "run" and job.kind.is_private(job) == private)
+        return [script for job in runs if (script := job.script("run"))]
+
+    def _changes_of(self, flight: Flight) -> list[Change]:
+        assert flight.commit
+        if self._changes[0] != flight.commit:
+            self._changes = flight.commit, self._task.repository.changes(flight.parent, flight.commit)
+        return self._changes[1]
+
+    def _nothing_to_judge(self, flight: Flight) -> Assessment | None:
+        repository, layout = self._task.repository, self._task.layout
+        if flight.leaks:
+            patch = layout.shown(self._job.log(flight.attempt, "masked.patch"))
+            reason = f"{', '.join(flight.leaks[:3])}: a secret may not be written into the repository."
+            return Assessment(Outcome.REJECTED, reason, remedy=f"It never entered git. A masked patch is in {patch}")
+        leftover = self._task.state.leftover
+        if flight.commit and not (leftover and repository.tree_of(leftover) == repository.tree_of(flight.commit)):
+            return None
+        if flight.problem:
+            log = layout.shown(self._job.log(flight.attempt, "agent.log"))
+            return Assessment(Outcome.ERROR, flight.problem, remedy=f"Its output is in {log}")
+        return Assessment(Outcome.UNCHANGED, "The agent changed nothing.")
+
+    def _bring_up_to_date(self, flight: Flight) -> Assessment | None:
+        repository, state = self._task.repository, self._task.state
+        if flight.parent == state.head:
+            return None
+        assert flight.commit
+        tree = repository.replay(flight.parent, flight.commit, state.head)
+        if tree is None:
+            return Assessment(Outcome.ERROR, "It conflicts with work that was kept in the meantime.")
+        if tree == state.tree:
+            return Assessment(Outcome.DISCARDED, "The same change was kept in the meantime.")
+        subject = repository.subjects(flight.commit, 1)[0].partition(" ")[2]
+        commit = repository.commit(
+            tree, state.head, proposing.message(state.slug, flight.attempt, subject, flight.reply)
+        )
+        flight.parent, flight.commit = state.head, commit
+        return None
+
+    def _guard(self, flight: Flight) -> Assessment:
+        repository = self._task.repository
+        assert flight.commit
+        before, after = repository.files(flight.parent), repository.files(flight.commit)
+        violations = self.guards.check(before, after, self._changes_of(flight))
+        if not violations:
+            return Assessment(Outcome.KEPT, "")
+        lines = [f"{violation.path}: {violation.rule}" for violation in violations]
+        listed = "\n".join(lines[:_MOST_SHOWN]) + f"\nand {len(lines) - _MOST_SHOWN} more" * (len(lines) > _MOST_SHOWN)
+        refusal = Assessment(Outcome.REJECTED, lines[0], listed if lines[1:] else "", _lifted_by(violations))
+        if self._job.option("on_violation") != "ask":
+            return refusal
+        ref = self._task.branch.attempt_ref(flight.attempt)
+        repository.set_refs({ref: flight.commit})
+        question = f"Let attempt {flight.attempt} past the guards? See it with: git show {ref}"
+        with self._budget.paused():
+            reply = self._job.ask(
+                "approval", question, listed, about=f"{flight.attempt}:{repository.tree_of(flight.commit)}"
+            )
+        if reply.verb == "approve":
+            return Assessment(Outcome.KEPT, "", approved=True)
+        return replace(refusal, detail=f"{listed}\nA person refused it too: {reply.text}")
+
+
+def _failures(judgement: Judgement) -> set[str]:
+    return {name for counted in judgement.tallies.values() for name in counted.failures}
+
+
+def _lifted_by(violations: list[Violation]) -> str:
+    """One `allow=` and one `scope=` that would let all of it through."""
+    lifts: dict[str, dict[str, None]] = {}
+    for violation in violations[:_MOST_SHOWN]:
+        name, _, patterns = violation.remedy.partition("=")
+        lifts.setdefault(name, {}).update(dict.fromkeys(patterns.split(",")))
+    return "If that is meant: " + " ".join(f"{name}={','.join(patterns)}" for name, patterns in lifts.items())

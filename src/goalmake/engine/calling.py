@@ -1,0 +1,214 @@
+"""Getting an answer from some agent: the next account, then pool, then harness, for as long as one has quota."""
+
+import os
+import threading
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from goalmake import files
+from goalmake.agents import seats
+from goalmake.agents.call import Call
+from goalmake.agents.result import Ending, Result
+from goalmake.agents.seats import Seat
+from goalmake.engine import wording
+from goalmake.engine.workspace import Workspace
+from goalmake.errors import Refused
+from goalmake.model import Command, Deadline, Usage
+from goalmake.output import Output
+
+if TYPE_CHECKING:
+    from goalmake.engine.workshop import Workshop
+
+_SHORT_WAITS = 3  # How often one call waits for a rate limit or an outage to pass.
+_SHORT = 300.0
+_RESUMED = (
+    "\n\nAnother agent began this and was cut short. Any edits of its own are in the working tree: go on from them.\n"
+)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Who may answer a stage."""
+
+    chain: tuple[str, ...] = ()  # Empty for the one in the settings.
+    insisted: bool = False  # Named by `agent=`, so one that cannot be used is refused, not skipped.
+    model: str | None = None
+    image: str | None = None
+    timeout: float = 3600
+
+
+@dataclass(frozen=True)
+class Request:
+    stage: str
+    number: int
+    prompt: str
+    choice: Choice
+    read_only: bool = False
+    max_cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    ending: Ending
+    reply: str = ""
+    problem: str = ""
+    agent: str = ""
+    usage: Usage = field(default_factory=Usage)
+    until: float | None = None  # Set if all quota is spent: when the first of it is back.
+
+
+class Caller:
+    def __init__(self, workshop: "Workshop") -> None:
+        self._workshop = workshop
+        self._seats: dict[Choice, list[Seat]] = {}
+        self._dropped: dict[Seat, str] = {}  # For this run, with the reason and its remedy.
+        self._announced: Seat | None = None
+        self._finding = threading.Lock()
+
+    def seats(self, choice: Choice) -> list[Seat]:
+        """Refuses if there is none."""
+        with self._finding:
+            if choice not in self._seats:
+                self._seats[choice] = self._find(choice)
+            return self._seats[choice]
+
+    def call(self, space: Workspace, request: Request, deadline: Deadline) -> Answer:
+        ledger, usage, prompt = self._workshop.ledger, Usage(), request.prompt
+        limited: set[Seat] = set()
+        waits = 0
+        while not deadline.passed:
+            usable = self._usable(request.choice)
+            resets = {seat: ledger.spent_until(seat) for seat in usable}
+            seat = next((seat for seat in usable if resets[seat] is None), None)
+            if seat is None:
+                until = min(reset for reset in resets.values() if reset)
+                if until - time.time() > _SHORT or waits == _SHORT_WAITS or not limited:
+                    return Answer(Ending.QUOTA, usage=usage, until=until)
+                waits += 1
+                self._workshop.display.say(
+                    f"Every agent is limited for now; waiting {wording.duration(until - time.time())}."
+                )
+                while time.time() <= until and not deadline.passed:
+                    time.sleep(0.1)
+                continue
+            result = self._run(space, seat, request, prompt, Deadline(request.choice.timeout, deadline))
+            usage += result.usage
+            if not self._moves_on(seat, result, space, request):
+                return Answer(result.ending, result.reply, _problem(result), seat.label, usage)
+            limited |= {seat} if result.ending in (Ending.RATE_LIMIT, Ending.TRANSIENT) else set()
+            prompt = request.prompt + _RESUMED * (not request.read_only and bool(space.checkout.status().changed))
+        return Answer(Ending.TIMEOUT, problem="The time ran out before an agent could answer.", usage=usage)
+
+    def log_of(self, stage: str, number: int) -> Path:
+        return self._workshop.layout.logs / f"{stage}-{number}.agent.log"
+
+    def _find(self, choice: Choice) -> list[Seat]:
+        shop, sandbox = self._workshop, self._workshop.sandbox
+        found, skipped = seats.find(
+            shop.registry,
+            choice.chain or shop.registry.chain,
+            os.environ,
+            Path.home(),
+            lambda binaries: sandbox.available(binaries, choice.image),
+            isolated=sandbox.isolated,
+            model=choice.model,
+        )
+        unusable = [each for each in skipped if all(seat.harness.name != each.harness.name for seat in found)]
+        if unusable and (choice.insisted or not found):
+            if len(unusable) == 1:
+                raise Refused(
+                    f"{unusable[0].reason}.", place=f"agent {unusable[0].harness.name}", remedy=unusable[0].fix
+                )
+            detail = "\n".join(f"{each.harness.name}: {each.reason}" for each in unusable)
+            remedy = "Install one of these CLIs and log in; `goalmake doctor` names each fix."
+            raise Refused("no agent can be used.", detail=detail, remedy=remedy)
+        for each in skipped:
+            shop.display.say(f"Skipping {each.harness.name}: {each.reason}.")
+        return found
+
+    def _usable(self, choice: Choice) -> list[Seat]:
+        if usable := [seat for seat in self.seats(choice) if seat not in self._dropped]:
+            return usable
+        reasons = dict.fromkeys(self._dropped[seat] for seat in self.seats(choice))
+        remedy = "Mend one of these, then run the same command again."
+        raise Refused("no agent is left that works.", detail="\n".join(reasons), remedy=remedy)
+
+    def _run(self, space: Workspace, seat: Seat, request: Request, prompt: str, deadline: Deadline) -> Result:
+        shop = self._workshop
+        log = self.log_of(request.stage, request.number)
+        files.replace(log.with_name(f"{request.stage}-{request.number}.prompt.md"), shop.masker.mask(prompt))
+        with log.open("a") as file:
+            file.write(f"# {seat.label}\n")
+        if seat != self._announced:
+            self._announced = seat
+            shop.display.say(f"Agent: {seat.label}. Prompts and output are in {shop.layout.shown(log.parent)}/")
+        shop.display.show("activity", f"{seat.harness.name} is starting")
+        session = space.session("agent", request.choice.image)
+        names = {
+            "GOALMAKE_TASK": shop.layout.slug,
+            "GOALMAKE_STAGE": request.stage,
+            "GOALMAKE_ATTEMPT": str(request.number),
+        }
+        with Call(
+            seat,
+            prompt,
+            inbox=space.inbox,
+            home=space.home,
+            isolated=shop.sandbox.isolated,
+            deadline=deadline,
+            masker=shop.masker,
+            on_activity=lambda text: shop.display.show("activity", f"{seat.harness.name}: {text}"),
+            read_only=request.read_only,
+            max_cost=request.max_cost,
+        ) as call:
+            with Output(log, shop.masker, call.watch) as output:
+                command = Command(call.command.argv, {**call.command.env, **names}, call.command.stdin)
+                ended = session.run(command, deadline, output)
+            return call.result(ended, output)
+
+    def _moves_on(self, seat: Seat, result: Result, space: Workspace, request: Request) -> bool:
+        """Whether the seat was at fault, so that another should take the call. If so, it is set aside."""
+        shop = self._workshop
+        said = f"{seat.label}: {_problem(result)}"
+        if result.ending in (Ending.QUOTA, Ending.RATE_LIMIT, Ending.TRANSIENT):
+            until = shop.ledger.spend(seat, result.reset_at, brief=result.ending is not Ending.QUOTA)
+            shop.display.say(f"{said} Set aside until {wording.moment(until)}.")
+            return True
+        blocked = result.ending is Ending.TOOLS_BLOCKED and not space.checkout.status().changed
+        if result.ending not in (Ending.AUTH, Ending.MISCONFIGURED) and not blocked:
+            shop.ledger.clear(seat)
+            return False
+        for other in self.seats(request.choice):
+            if other.harness.name == seat.harness.name and _shares_fault(other, seat, result):
+                self._dropped[other] = f"{said} {result.remedy}".strip()
+        shop.display.warn(
+            f"{self._dropped[seat]} Its output is in {shop.layout.shown(self.log_of(request.stage, request.number))}"
+        )
+        return True
+
+
+def _shares_fault(other: Seat, seat: Seat, result: Result) -> bool:
+    if result.ending is Ending.AUTH:
+        return other.account == seat.account
+    return other.pool == seat.pool or not result.only_this_pool
+
+
+def _problem(result: Result) -> str:
+    what = {
+        Ending.SUCCESS: "",
+        Ending.QUOTA: "Out of quota",
+        Ending.RATE_LIMIT: "Rate-limited",
+        Ending.TRANSIENT: "The service failed",
+        Ending.AUTH: "The login was refused",
+        Ending.CONTEXT_OVERFLOW: "The agent ran out of context",
+        Ending.CAPPED: "The agent reached its cap on turns or cost",
+        Ending.TOOLS_BLOCKED: "The agent's tools were blocked",
+        Ending.EMPTY: "The agent gave no reply",
+        Ending.MISCONFIGURED: "It cannot run as it is set up",
+        Ending.TIMEOUT: "The agent ran out of time",
+        Ending.FAILED: "The agent failed",
+    }[result.ending]
+    detail = wording.headline(result.detail, 300).rstrip(".")
+    return what and (f"{what} ({detail})." if detail else f"{what}.")

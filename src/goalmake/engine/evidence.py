@@ -1,0 +1,43 @@
+"""The tests in an agent's report, executed by the runner so that their results are real."""
+
+from dataclasses import dataclass
+
+from goalmake import markdown
+from goalmake.engine import wording
+from goalmake.engine.job import Job
+from goalmake.output import trim
+
+SCRATCH = "scratch"  # The checkout for what may do anything to it.
+_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Evidence:
+    failed: int = 0
+    summary: str = ""
+    report: str = ""
+
+
+def blocks(report: str, title: str) -> list[str]:
+    """The shell blocks under a heading, less those that hold no command."""
+    found = markdown.fenced_blocks(markdown.section(report, title) or "", "sh", "shell", "bash")
+    return [block for block in found if any(line.strip()[:1] not in ("", "#") for line in block.splitlines())]
+
+
+def execute(job: Job, scripts: list[str]) -> Evidence:
+    """Each runs by itself, in a clean checkout of the head, with what the checks have and no more."""
+    if not scripts:
+        return Evidence()
+    task, image = job.task, job.option("image")
+    space, log = task.workshop.space(SCRATCH), job.log(job.record.calls)
+    space.hold(task.state.head, log, image)
+    parts, failed = ["## What the runner found"], 0
+    for number, script in enumerate(scripts, 1):
+        task.display.show("activity", f"running test {number} of {len(scripts)}")
+        space.tidy(task.state.head)
+        ran = space.shell(script, log, min(_SECONDS, job.option("timeout")), image=image, strict=True)
+        failed += ran.code != 0
+        parts.append(f"Block {number} {'passed' if ran.code == 0 else 'FAILED'}: it {ran.ending}.")
+        parts += [markdown.fence(trim(ran.output))] if ran.output.strip() else []
+    summary = f"The runner executed {wording.count(len(scripts), 'test block')}; {failed or 'none'} failed."
+    return Evidence(failed, summary, "\n\n".join(parts))

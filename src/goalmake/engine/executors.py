@@ -1,0 +1,45 @@
+"""Where orders are carried out: in this thread, in several, or on a cluster."""
+
+from collections.abc import Generator, Sequence
+from typing import Protocol
+
+from goalmake.engine.proposing import Order, Proposal, propose
+from goalmake.engine.workshop import Workshop
+from goalmake.model import Deadline
+
+Results = Generator[tuple[Order, Proposal | Exception], None, None]
+
+
+class Executor(Protocol):
+    remote: bool  # Whether agents run on other machines, with those machines' accounts.
+
+    def run(self, orders: Sequence[Order]) -> Results:
+        """Each order's result as it comes. Closing the iterator cuts off those that are still running."""
+
+    def close(self) -> None: ...
+
+
+class Threads:
+    remote = False
+
+    def __init__(self, workshop: Workshop) -> None:
+        self._workshop = workshop
+
+    def run(self, orders: Sequence[Order]) -> Results:
+        stop = Deadline()
+        if len(orders) == 1:
+            yield orders[0], propose(self._workshop, orders[0], stop)
+            return
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+
+        with ThreadPoolExecutor(len(orders)) as pool:
+            try:
+                futures = {pool.submit(propose, self._workshop, order, stop): order for order in orders}
+                for future in as_completed(futures):
+                    error = future.exception()
+                    yield futures[future], error if isinstance(error, Exception) else future.result()
+            finally:
+                stop.shorten(0)
+
+    def close(self) -> None:
+        """The workshop is the task's, which closes it."""

@@ -1,0 +1,48 @@
+"""`calibrate`: run the judges on the base before any agent is paid, and refuse to go on if they cannot judge."""
+
+from goalmake.engine import wording
+from goalmake.engine.bench import Judgement
+from goalmake.engine.gauge import Gauge
+from goalmake.engine.job import Job, Result
+from goalmake.errors import Refused
+from goalmake.judge.guards import Guards, Policy
+from goalmake.output import trim
+
+
+def run(job: Job) -> Result:
+    state = job.task.state
+    job.preflight()
+    found = []
+    for judge in map(job.other, job.option("calibrate")):
+        baseline = job.task.bench.baseline(judge, afresh=job.forced)
+        if judge.stage.kind.name == "measure":
+            gauge = Gauge(judge)
+            state.baseline, state.success_criterion_cmd = gauge.value(baseline), gauge.script
+            samples = f" on {wording.count(gauge.samples, 'sample')}" * (gauge.samples > 1)
+            found.append(f"{judge.stage.name}: {gauge.show(baseline)}{samples}; the target is {gauge.goal}.")
+        elif baseline.passed:
+            found.append(f"{judge.stage.name}: {baseline.summary}")
+        elif job.option("greenfield") and not Guards(Policy(), job.task.repository.files(state.base)).has_tests:
+            found.append(f"There are no tests yet, so the first change must turn {judge.stage.name} green.")
+        else:
+            for name in ("baseline", "standing"):  # The fault may be outside the commit, so look again next time.
+                judge.record.memory.pop(name, None)
+            raise _red(job, judge, baseline)
+    state.pinned = True
+    return Result(True, " ".join(found), "\n".join(found))
+
+
+def _red(job: Job, judge: Job, baseline: Judgement) -> Refused:
+    task = job.task
+    if job.option("baseline") == "red":
+        remedy = "baseline=red needs a test runner that goes on after a failure and names each test that fails."
+    elif any(tally.failures for tally in baseline.tallies.values()):
+        remedy = "Mend it and commit, or give baseline=red to tolerate the tests that fail now."
+    else:
+        remedy = "It runs in a clean checkout: commit what it needs, or install that with setup in goalmake.yaml."
+    return Refused(
+        f"{judge.stage.name} fails before any change: {baseline.summary}",
+        place=f"{task.state.base_ref} at {task.state.base[:10]}",
+        detail=trim(baseline.detail, lines=15),
+        remedy=f"{remedy}\nThe log is {task.layout.shown(judge.log('baseline'))}",
+    )

@@ -1,0 +1,96 @@
+"""The part of an attempt that any machine can do: an agent edits a checkout, and the edits become a commit."""
+
+import time
+from dataclasses import dataclass, field, replace
+
+from goalmake import files
+from goalmake.engine import replies, wording
+from goalmake.engine.calling import Answer, Request
+from goalmake.engine.workshop import Workshop
+from goalmake.engine.workspace import Leaked, Unbuildable, Workspace
+from goalmake.model import Deadline
+
+HISTORY_FILE = "\0history\0"  # Stands in a prompt for a path that only the agent's machine knows.
+_FORMAT_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Order:
+    request: Request
+    slot: str
+    parent: str
+    start: str  # `parent`, or a commit of edits to go on from.
+    branch: str | None  # Given if the slot is the task's own worktree, which already holds `start`.
+    seconds: float
+    subject: str = ""  # Of the commit; without it, the agent's summary is.
+    history: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    answer: Answer
+    seconds: float
+    commit: str | None = None  # None if the tree is still the parent's.
+    leaks: tuple[str, ...] = ()  # Files that held a secret. Nothing was committed then.
+
+
+def propose(workshop: Workshop, order: Order, stop: Deadline) -> Proposal:
+    """`stop` is the caller's means of cutting the agent off."""
+    started, deadline = time.monotonic(), Deadline(order.seconds, stop)
+    repository, request = workshop.repository, order.request
+    space = workshop.space(order.slot)
+    log = workshop.layout.logs / f"{request.stage}-{request.number}.log"
+    log.parent.mkdir(parents=True, exist_ok=True)
+    if order.branch is None:
+        if not space.checkout.exists:
+            space.create(order.parent)
+        space.checkout.reset(order.parent, tree=order.start)
+    _install(space, order, workshop)
+    history = space.inbox / "history.md"
+    files.replace(history, order.history)
+    answer = workshop.caller.call(
+        space, replace(request, prompt=request.prompt.replace(HISTORY_FILE, str(history))), deadline
+    )
+    try:
+        tree = space.harvest(order.parent, order.branch)
+        if workshop.settings.format and tree != repository.tree_of(order.start) and not stop.passed:
+            space.shell(workshop.settings.format, log, _FORMAT_SECONDS, image=request.choice.image)
+            tree = _formatted(workshop, space, order, tree)
+    except Leaked as leak:
+        files.replace(log.with_suffix(".masked.patch"), leak.patch)
+        return Proposal(answer, time.monotonic() - started, leaks=tuple(map(workshop.masker.mask, leak.paths)))
+    commit = None
+    if tree != repository.tree_of(order.parent):
+        commit = repository.commit(
+            tree, order.parent, message(workshop.layout.slug, request.number, order.subject, answer.reply)
+        )
+    return Proposal(answer, time.monotonic() - started, commit)
+
+
+def message(slug: str, attempt: int, subject: str, reply: str) -> str:
+    summary = wording.headline(replies.split(reply)[0])
+    subject = wording.headline(subject or summary, 72) or f"Attempt {attempt}"
+    body = f"{summary}\n\n" if summary and summary != subject else ""
+    return f"{subject}\n\n{body}Goalmake-Task: {slug}\nGoalmake-Attempt: {attempt}"
+
+
+def _install(space: Workspace, order: Order, workshop: Workshop) -> None:
+    """Edits that are in place may have broken `setup`, and mending that is the agent's job."""
+    log = workshop.layout.logs / f"{order.request.stage}-{order.request.number}.log"
+    try:
+        space.install(order.start, log, order.request.choice.image)
+    except Unbuildable:
+        space.checkout.lay(order.start)
+        if order.start == order.parent:
+            raise
+
+
+def _formatted(workshop: Workshop, space: Workspace, order: Order, before: str) -> str:
+    """The formatter's work on the files that the attempt touched. What it did to others is undone."""
+    repository = workshop.repository
+    after = space.harvest(order.parent, order.branch)
+    touched = {change.path for change in repository.changes(order.parent, before)}
+    if strays := [change.path for change in repository.changes(before, after) if change.path not in touched]:
+        after = repository.reverted(after, strays, to=before)
+        space.checkout.lay(after)
+    return after

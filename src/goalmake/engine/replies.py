@@ -1,0 +1,22 @@
+"""The `Verdict:` line with which an agent ends its reply."""
+
+import re
+
+APPROVED, CHANGES_REQUIRED = "APPROVED", "CHANGES REQUIRED"
+READY, QUESTION = "READY", "QUESTION"
+BLOCKED, PARTIAL = "BLOCKED", "PARTIAL"
+
+_VERDICTS = "|".join((APPROVED, CHANGES_REQUIRED, READY, QUESTION, BLOCKED, PARTIAL))
+_LINE = re.compile(rf"(?:#+ |- )?[*_`]*Verdict[*_]*:[*_` ]*({_VERDICTS})(?![a-z])(.*)", re.IGNORECASE)
+
+
+def split(reply: str) -> tuple[str, str | None]:
+    """The reply without its verdict, and the verdict. One that lets work go on counts only bare, on the last line."""
+    lines = reply.strip().splitlines()
+    for index in reversed(range(len(lines))):
+        if found := _LINE.fullmatch(lines[index].strip()):
+            verdict, remark = found[1].upper(), found[2].strip("*_`.:- ")
+            if verdict in (APPROVED, READY) and (remark or index != len(lines) - 1):
+                break
+            return "\n".join([*lines[:index], remark, *lines[index + 1 :]]).strip(), verdict
+    return reply.strip(), None

@@ -1,0 +1,156 @@
+"""Running stages: only those that are stale, after what they need, and round their back edges."""
+
+import time
+from dataclasses import replace
+
+from goalmake.engine import context, freshness
+from goalmake.engine.job import Edited, Job, Result
+from goalmake.engine.task import Task
+from goalmake.errors import Refused
+from goalmake.pipeline.definition import Stage
+from goalmake.state.record import Status, digest
+
+
+class Runner:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self._inconclusive: set[str] = set()  # These are tried again by the next command, not by this one.
+
+    def why_due(self, stage: Stage) -> str:
+        """Why a stage would run now; empty if it would not."""
+        if stage.name in self._inconclusive:
+            return ""
+        return freshness.why_stale(self.task, stage) or ("it may send the work back again" * self._may_go_back(stage))
+
+    def outlook(self) -> dict[str, str]:
+        """For a task that is only looked at: why each stage would run, a hand fix that is not yet taken up included."""
+        pipeline, mended = self.task.pipeline, self.task.branch.has_hand_fix()
+        return {
+            name: self.why_due(stage) or "the code was changed by hand" * (mended and pipeline.follows_code(stage))
+            for name, stage in pipeline.stages.items()
+        }
+
+    def run(self, stage: Stage, *, forced: bool = False) -> Status:
+        """Bring a stage up to date. Those before it are looked at again first, since people edit at any time."""
+        while True:
+            for earlier in self.task.pipeline.before(stage):
+                if self.why_due(earlier):
+                    self.run(earlier)
+            try:
+                self._run_if_stale(stage, forced)
+            except Edited:
+                continue
+            if not self._may_go_back(stage):
+                return self.task.state.stage(stage.name).status
+            self._go_back(stage)
+            forced = False
+
+    def run_alone(self, stage: Stage, *, forced: bool = False) -> Status:
+        """Exactly this stage. It follows no back edge, and no approval is got round."""
+        for earlier in self.task.pipeline.before(stage):
+            status = self.task.state.stage(earlier.name).status
+            unapproved = earlier.kind.name == "approve" and not (status.ok and not self.why_due(earlier))
+            if unapproved or (status is Status.PENDING and earlier.name in stage.needs and not stage.kind.judges_code):
+                problem = (
+                    f'stage "{stage.name}" needs "{earlier.name}", which has not {"passed" if unapproved else "run"}.'
+                )
+                command = (
+                    f"{self.task.project.program} {self.task.pipeline.name}:{stage.name} task={self.task.state.slug}"
+                )
+                raise Refused(problem, remedy=f"Leave out -s: {command}")
+        try:
+            self._run_if_stale(stage, forced, alone=True)
+        except Edited:
+            return self.run_alone(stage, forced=forced)
+        return self.task.state.stage(stage.name).status
+
+    def _run_if_stale(self, stage: Stage, forced: bool, alone: bool = False) -> None:
+        task = self.task
+        fingerprint = freshness.fingerprint(task, stage)
+        blockers = [] if alone and stage.kind.judges_code else freshness.blockers(task, stage)
+        was_blocked = task.state.stage(stage.name).status is Status.BLOCKED
+        reason = (
+            "asked for" if forced or (was_blocked and not blockers) else freshness.why_stale(task, stage, fingerprint)
+        )
+        if not reason or (stage.name in self._inconclusive and not forced):
+            return
+        task.heed_pause(stage)
+        head = task.state.head
+        task.branch.take_hand_fix()
+        if task.state.head != head:
+            raise Edited
+        job = Job(task, stage, forced=forced)
+        if blockers:
+            self._finish(job, fingerprint, Status.BLOCKED, Result(False, f"Not run, since {blockers[0]} did not pass."))
+        elif stage.when and not job.holds(stage.when):
+            self._finish(job, fingerprint, Status.SKIPPED, Result(True, "Not needed."))
+        else:
+            self._begin(job, fingerprint, reason)
+            started = time.monotonic()
+            try:
+                result: Result = job.kind.run(job)
+            finally:
+                job.record.seconds = round(job.record.seconds + time.monotonic() - started, 3)
+            if stage.kind.changes_code:  # Its own commits do not make it stale.
+                fingerprint = replace(freshness.fingerprint(task, stage), brief=fingerprint.brief)
+            self._finish(job, fingerprint, Status.PASSED if result.passed else Status.FAILED, result)
+
+    def _begin(self, job: Job, fingerprint: freshness.Fingerprint, reason: str) -> None:
+        task, record = self.task, job.record
+        task.display.stage_started(job.stage.name, reason)
+        task.branch.ensure_worktree()
+        brief = digest(fingerprint.brief)
+        if brief != record.brief or (job.forced and record.status is not Status.PENDING):
+            record.progress = {}
+        if record.status is not Status.PENDING or not record.brief:
+            task.store.journal(f"{job.stage.name}: started, since {reason}.")
+        record.brief, record.status, record.objection = brief, Status.PENDING, ""
+        record.memory["kind"] = job.stage.kind.name
+        task.state.waiting = task.state.verdict = None
+        task.save()
+        task.post_to_board(job.stage.label)
+
+    def _finish(self, job: Job, fingerprint: freshness.Fingerprint, status: Status, result: Result) -> None:
+        task, stage, record = self.task, job.stage, job.record
+        ran = status in (Status.PASSED, Status.FAILED)
+        mask = task.workshop.masker.mask if ran else str
+        if stage.target and ran and result.conclusive:
+            task.write_target(stage, mask(result.text))
+        record.text = "" if stage.target else mask(result.text)
+        record.status, record.summary, record.facts = status, mask(result.summary), result.facts
+        record.objection = mask(result.objection)
+        record.fingerprint = fingerprint.parts if result.conclusive else {}
+        record.attempts_seen = len(task.state.history)
+        if stage.kind.changes_code:
+            record.memory["notes"] = digest([note.text for note in task.state.notes])
+        if not result.conclusive:
+            self._inconclusive.add(stage.name)
+        task.save()
+        task.store.journal(f"{stage.name}: {status}. {record.summary}")
+        if ran and stage.kind.name != "deliver":
+            task.post_to_board(f"{stage.name} {status}")
+        task.display.stage_ended(stage.name, status, record.summary)
+
+    def _may_go_back(self, stage: Stage) -> bool:
+        edge, record = stage.on_fail, self.task.state.stage(stage.name)
+        if edge is None or record.status is not Status.FAILED or not record.objection:
+            return False
+        most = self._bound(stage)
+        return most is None or self.task.state.stage(edge.goto).returns < most
+
+    def _bound(self, stage: Stage) -> int | None:
+        most = stage.on_fail.most if stage.on_fail else None
+        return replace(most, value=context.render_text(self.task, most)).whole() if most else None
+
+    def _go_back(self, stage: Stage) -> None:
+        """In one save: the feedback, the count, and that this stage must look again."""
+        assert stage.on_fail
+        record, earlier = self.task.state.stage(stage.name), self.task.state.stage(stage.on_fail.goto)
+        most = self._bound(stage)
+        earlier.feedback.append({"stage": stage.name, "text": record.objection})
+        earlier.returns = 0 if most is None else earlier.returns + 1  # A person's word starts the count again.
+        record.status, record.objection, record.progress = Status.PENDING, "", {}
+        record.replies = [reply for reply in record.replies if reply.verb != "reject"]
+        self.task.save()
+        count = "" if most is None else f" ({earlier.returns} of at most {most})"
+        self.task.tell(f"{stage.name} sends the work back to {stage.on_fail.goto}{count}.")

@@ -1,0 +1,192 @@
+"""A git worktree of ours. Git is always told where its metadata is, since an agent may have written the folder."""
+
+import hashlib
+import os
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from goalmake import files
+from goalmake.git.command import Git
+from goalmake.git.repository import Repository
+
+# What running the tests leaves behind. It is never part of an attempt, whether or not the project ignores it.
+_LITTER = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".coverage", ".DS_Store")
+_SAFE_FILTERS = ("lfs", "git-crypt")  # Any other may run a script from the tree.
+_PLAIN = ("core.sparseCheckout=false", "core.splitIndex=false", "core.ignoreStat=false", "core.safecrlf=false")
+
+
+@dataclass(frozen=True)
+class Status:
+    commit: str
+    branch: str | None
+    changed: list[str]  # Paths that differ from the commit, new ones included.
+    conflicted: bool
+
+
+class Checkout:
+    """The worktree at `path`. Files about it, which no agent may write, are in `notes`."""
+
+    def __init__(self, repository: Repository, path: Path, notes: Path, *, distrust: bool = False) -> None:
+        self.repository = repository
+        self.path = path
+        self._notes = notes
+        self._distrust = distrust
+        self._submodules: dict[str, str] | None = None
+
+    @property
+    def exists(self) -> bool:
+        metadata = self._metadata()
+        return metadata is not None and self.path.is_dir() and (metadata / "HEAD").exists()
+
+    def create(self, commit: str, branch: str | None = None) -> None:
+        self.remove()
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with files.locked(self.repository.common_dir / "goalmake" / ".worktrees.lock"):
+            self.repository.git("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), commit)
+        metadata = self.path / (self.path / ".git").read_text().removeprefix("gitdir: ").removesuffix("\n")
+        self._git = self._git_for(metadata.resolve())
+        self.ignore(())
+        self.reset(commit, branch)
+        files.replace(self._notes / "metadata", os.fsencode(metadata.resolve()))  # Last: it says that all is there.
+
+    def remove(self) -> None:
+        files.remove(self._notes)
+        with files.locked(self.repository.common_dir / "goalmake" / ".worktrees.lock"):
+            for metadata, path, _ in worktrees(self.repository):
+                if path == self.path:
+                    files.remove(metadata)
+        files.remove(self.path)
+
+    def ignore(self, patterns: Iterable[str]) -> None:
+        """Keep these out of snapshots, beside what the project and the user ignore."""
+        default = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore")
+        users = Path(self.repository.config.get("core.excludesfile", default)).expanduser()
+        own = os.fsencode("\n".join(["", *_LITTER, *patterns, ""]))
+        files.replace(self._notes / "ignored", (users.read_bytes() if users.is_file() else b"") + own)
+
+    def status(self, *, unstaged: bool = False) -> Status:
+        """With `unstaged`, only what changed since the last snapshot counts as changed."""
+        argv = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
+        headers, changed = {}, []
+        entries = self._git.listing(*argv, "--ignore-submodules=all")
+        for entry in entries:
+            if entry.startswith("# "):
+                _, name, headers[name] = entry.split(" ", 2)
+            elif not (unstaged and entry[0] == "1" and entry[3] == "."):
+                changed.append(entry.split(" ", {"1": 8, "u": 10, "?": 1}[entry[0]])[-1])
+        branch = headers["branch.head"]
+        conflicted = any(entry.startswith("u ") for entry in entries)
+        return Status(headers["branch.oid"], None if branch == "(detached)" else branch, changed, conflicted)
+
+    def flattened(self, changed: list[str]) -> list[str]:
+        """The changed paths, once any repository inside this one has had its `.git` moved out of the way."""
+        while nested := [path for path in changed if path.endswith("/")]:  # How git lists such a repository.
+            for path in nested:
+                (self.path / path / ".git").rename(self._notes / f"nested-{os.urandom(4).hex()}.git")
+            changed = self.status().changed
+        return changed
+
+    def snapshot(self, changed: Sequence[str]) -> str:
+        """Write the folder's content to git as a tree, given the paths that changed."""
+        if changed:
+            names = "".join(f"{path}\0" for path in changed)
+            self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names)
+        return self._git("write-tree")
+
+    def attach(self, commit: str, branch: str | None) -> None:
+        """Point HEAD at a commit, through a branch if one is given. The files stay as they are."""
+        if branch:
+            self.repository.set_refs({f"refs/heads/{branch}": commit})
+            self._git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        else:
+            self._git("update-ref", "--no-deref", "HEAD", commit)
+
+    def reset(self, commit: str, branch: str | None = None, tree: str | None = None) -> None:
+        """Hold this commit, or `tree` as uncommitted edits on it. Ignored files stay."""
+        self.attach(commit, branch)
+        self.lay(tree or commit)
+        self._lay_submodules(commit)
+
+    def lay(self, tree: str, *, ignored: Iterable[str] | None = None) -> None:
+        """Hold these files, whatever HEAD is. With `ignored`, only the ignored files that match it stay."""
+        self._git("read-tree", "--reset", "-u", tree)
+        self._git("clean", "-ffdq", *(() if ignored is None else ("-x", *(f"--exclude={each}" for each in ignored))))
+
+    def scrub(self, commit: str, keep: Iterable[str]) -> None:
+        """Hold exactly this commit: ignored files go too, unless a `keep` pattern matches them."""
+        self._git("checkout", "--quiet", "--force", "--detach", commit)
+        self._git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))
+        self._lay_submodules(commit)
+
+    def is_spotless(self, keep: Collection[str]) -> bool:
+        """Whether nothing is here but the commit and the paths in `keep`."""
+        argv = ("status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignored", "--ignore-submodules=all")
+        return all(entry[3:] in keep for entry in self._git.listing(*argv)) and not self._submodules
+
+    def strangers(self) -> list[str]:
+        """What is here and not in git, ignored or not. A folder stands for all that is in it."""
+        found = self._git.listing("ls-files", "--others", "--directory", "-z")
+        return [path for path in found if not path.endswith("__pycache__/")]
+
+    def clear_locks(self) -> None:
+        metadata = self._metadata()
+        for lock in [*(metadata.glob("*.lock") if metadata else ()), *self._notes.glob("*.lock")]:
+            lock.unlink(missing_ok=True)
+
+    @cached_property
+    def _git(self) -> Git:
+        metadata = self._metadata()
+        assert metadata, f"{self.path} was not created"
+        return self._git_for(metadata)
+
+    def _git_for(self, metadata: Path, folder: Path | None = None, index: Path | None = None) -> Git:
+        settings = [*_PLAIN, "core.bare=false", f"core.excludesFile={self._notes / 'ignored'}"]
+        for name in self.repository.config if self._distrust else ():
+            if (found := re.fullmatch(r"filter\.(.+)\.(\w+)", name)) and found[1] not in _SAFE_FILTERS:
+                settings.append(f"{name}={'false' if found[2] == 'required' else ''}")
+        folder = folder or self.path
+        options = [f"--git-dir={metadata}", f"--work-tree={folder}", *(word for s in settings for word in ("-c", s))]
+        return Git(folder, options, {"GIT_INDEX_FILE": str(index)} if index else None)
+
+    def _metadata(self) -> Path | None:
+        try:
+            return Path(os.fsdecode((self._notes / "metadata").read_bytes()))
+        except FileNotFoundError:
+            return None
+
+    def _lay_submodules(self, commit: str) -> None:
+        """Copy each submodule's pinned files from the user's clone of it. They are for reading, with no `.git`."""
+        if self._submodules != {}:
+            self._submodules = self.repository.submodules(commit)
+        pending = [(self.repository.root / path, self.path / path, pin) for path, pin in self._submodules.items()]
+        while pending:
+            source, folder, pin = pending.pop()
+            if not (source / ".git").exists() or folder.resolve() != folder:
+                continue
+            module = Repository.find(source)
+            folder.mkdir(parents=True, exist_ok=True)
+            files.remove(folder / ".git")
+            index = self._notes / f"index-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]}"
+            git = self._git_for(module.common_dir, folder, index)
+            git("read-tree", "--reset", "-u", pin)
+            git("clean", "-ffdxq")
+            pending += [(source / path, folder / path, inner) for path, inner in module.submodules(pin).items()]
+            module.git.close()
+
+
+def worktrees(repository: Repository) -> list[tuple[Path, Path, str]]:
+    """Each linked worktree's metadata folder, path and HEAD, those whose folder is gone included."""
+    found = []
+    for pointer in repository.common_dir.glob("worktrees/*/gitdir"):
+        metadata, head = pointer.parent, pointer.with_name("HEAD")
+        path = Path(os.path.normpath(metadata / os.fsdecode(pointer.read_bytes()).removesuffix("\n"))).parent
+        found.append((metadata, path, head.read_text(errors="replace").strip() if head.exists() else ""))
+    return found
+
+
+def literal(path: str) -> str:
+    """The gitignore pattern that matches just this path."""
+    return "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path)

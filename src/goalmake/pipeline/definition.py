@@ -1,0 +1,78 @@
+"""A pipeline as the engine sees it, once it has been read and checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from goalmake.documents import Node
+from goalmake.pipeline.vocabulary import Kind, Option
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    option: Option
+    default: Node | None = None
+    required: bool = False
+    ask: str = ""
+    env: str = ""  # A variable that gives it, if it is not typed.
+    private: bool = False  # Kept out of prompts and artifacts.
+
+
+@dataclass(frozen=True)
+class BackEdge:
+    goto: str
+    most: Node | None  # No bound is needed where a person decides each time.
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    kind: Kind
+    place: str
+    values: Mapping[str, Node]  # The kind's subject, under the kind's name, and the options that were given.
+    needs: tuple[str, ...]
+    target: str | None = None
+    when: Node | None = None
+    always: bool = False
+    on_fail: BackEdge | None = None
+    label: str = ""
+
+    def option(self, name: str) -> Option:
+        return self.kind.subject if name == self.kind.name else self.kind.options[name]
+
+    @property
+    def referred(self) -> list[str]:
+        """The stages that its options name, such as a loop's judges."""
+        options = ((self.option(name), node) for name, node in self.values.items())
+        return [name for option, node in options if option.type == "stages" for name in option.read(node)]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    name: str
+    description: str
+    title: Node | None
+    inputs: Mapping[str, Input]
+    stages: Mapping[str, Stage]  # Each comes after all that it needs.
+    follows: tuple[str, ...] = ()
+
+    def before(self, stage: Stage) -> list[Stage]:
+        """All that a stage needs, directly or not, in order."""
+        return [other for other in self.stages.values() if other.name in self._ancestors[stage.name]]
+
+    def after(self, stage: Stage) -> list[Stage]:
+        return [other for other in self.stages.values() if stage.name in self._ancestors[other.name]]
+
+    def follows_code(self, stage: Stage) -> bool:
+        """Whether a stage is stale once the code changes. What leads up to a change cannot be."""
+        if any(other.kind.changes_code for other in (stage, *self.after(stage))):
+            return False
+        return stage.kind.judges_code or any(other.kind.changes_code for other in self.before(stage))
+
+    @cached_property
+    def _ancestors(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for stage in self.stages.values():
+            found[stage.name] = set(stage.needs).union(*(found[need] for need in stage.needs))
+        return found

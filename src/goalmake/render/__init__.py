@@ -1,0 +1,1 @@
+"""Sandboxed Jinja for prompts, documents, conditions and shell commands."""

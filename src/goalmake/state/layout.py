@@ -1,0 +1,86 @@
+"""Where a task's files are."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from goalmake import resources
+from goalmake.errors import Refused
+
+STATE_FILE = "goal_state.json"
+INPUTS_FILE = "task.yaml"
+JOURNAL_FILE = "PM_LOG.md"
+
+
+def check_slug(slug: str) -> str:
+    """A slug names folders, a branch and containers, so it keeps to what is safe in all of them."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", slug):
+        example = re.sub(r"[^a-z0-9]+", "-", slug.lower()).strip("-")[:40] or "lint"
+        remedy = f"Use up to 63 lower-case letters, digits, - and _, such as task={example}"
+        raise Refused(f'"{slug}" cannot name a task.', remedy=remedy)
+    return slug
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path  # The user's checkout.
+    common_dir: Path
+    artifacts_folder: str
+    slug: str
+
+    @cached_property
+    def artifacts(self) -> Path:
+        return self.root / self.artifacts_folder / self.slug
+
+    @cached_property
+    def run(self) -> Path:
+        """Logs, backups and the link to the worktree."""
+        return self.root / resources.OWN / "run" / self.slug
+
+    @cached_property
+    def logs(self) -> Path:
+        return self.run / "logs"
+
+    @cached_property
+    def records(self) -> Path:
+        """The lock and the copies, where `git clean` cannot reach them and every worktree finds them."""
+        return self.common_dir / "goalmake" / self.slug
+
+    @cached_property
+    def checkouts(self) -> Path:
+        """Outside the repository, since pytest and Node search parent folders."""
+        return resources.state_home() / "checkouts" / self._repository_id / self.slug
+
+    @property
+    def owner(self) -> str:
+        """The mark on this task's processes and containers."""
+        return f"{self._repository_id}-{self.slug.replace('_', '-')}-{_short_hash(self.slug, 4)}"
+
+    @property
+    def board_lock(self) -> Path:
+        return self.common_dir / "goalmake" / ".board.lock"
+
+    @property
+    def refs(self) -> str:
+        return f"refs/goalmake/{self.slug}"
+
+    def shown(self, path: Path) -> str:
+        return resources.shown(path, self.root)
+
+    @cached_property
+    def _repository_id(self) -> str:
+        return _short_hash(self.common_dir, 12)
+
+
+def known_slugs(root: Path, common_dir: Path, artifacts_folder: str) -> list[str]:
+    records = [*(root / artifacts_folder).glob(f"*/{STATE_FILE}"), *common_dir.glob(f"goalmake/*/copy/{STATE_FILE}")]
+    return sorted(
+        {path.parent.name if path.parent.parent == root / artifacts_folder else path.parts[-3] for path in records}
+    )
+
+
+def _short_hash(name: str | Path, length: int) -> str:
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:length]
