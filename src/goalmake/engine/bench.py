@@ -43,7 +43,8 @@ class Judgement:
             for name, tally in values["tallies"].items()
         }
         nested: dict[str, Any] = {"samples": tuple(values["samples"]), "failing": tuple(values["failing"])}
-        return cls(**values | nested | {"tallies": tallies})
+        nested["tallies"] = tallies
+        return cls(**values | nested)
 
 
 class Trial:

@@ -236,7 +236,8 @@ def _stage(values: dict[str, Any]) -> StageRecord:
 
 def _entry(values: dict[str, Any]) -> Entry:
     nested: dict[str, Any] = {"outcome": Outcome(values["outcome"]), "samples": tuple(values["samples"])}
-    return Entry(**values | nested | {"usage": Usage(**values["usage"])})
+    nested["usage"] = Usage(**values["usage"])
+    return Entry(**values | nested)
 
 
 def _fields(value: Any) -> dict[str, Any]:
