@@ -1,0 +1,85 @@
+"""`goalmake init --github`: write the Actions workflow, and say what the repository needs for it."""
+
+import itertools
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from goalmake import files
+from goalmake.agents import registry
+from goalmake.agents.registry import Registry
+from goalmake.console.screen import Screen, write
+from goalmake.errors import Refused
+from goalmake.forge import workflow
+from goalmake.pipeline import settings
+
+_EXAMPLE = "git+https://github.com/OWNER/goalmake@COMMIT"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--github", action="store_true", help="also write a workflow that works on GitHub issues")
+    parser.add_argument("--source", metavar="REQUIREMENT", help=f"what the workflow installs, such as {_EXAMPLE}")
+
+
+def run(project_root: Path, arguments: Namespace) -> None:
+    """Does nothing without --github. A workflow that is there stays as it is, unless --source is given."""
+    if not arguments.github:
+        if arguments.source is not None:
+            raise Refused("--source is for the workflow alone.", remedy="Add --github, or leave it out.")
+        return
+    path = project_root / workflow.PATH
+    agents = registry.load(settings.load(project_root).agents, {})
+    if arguments.source is None and path.exists():
+        write(f"Kept {workflow.PATH}. To write it afresh, give --source.")
+    else:
+        source = _ask_for_source() if arguments.source is None else arguments.source
+        _write(path, workflow.render(source, _secrets(agents)))
+    write(_next_steps(agents))
+
+
+def _ask_for_source() -> str:
+    person = Screen().person
+    if answer := person and person.answer(f"Where does the workflow install goalmake from? For example {_EXAMPLE}"):
+        return answer
+    problem = "the workflow needs a source to install goalmake from, since it is on no package index."
+    raise Refused(problem, remedy=f"Give one: goalmake init --github --source {_EXAMPLE}")
+
+
+def _write(path: Path, text: str) -> None:
+    if path.exists():
+        if (present := path.read_bytes()) == text.encode():
+            write(f"{workflow.PATH} is up to date.")
+            return
+        backups = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+        backup = next(candidate for candidate in backups if not candidate.exists())
+        files.replace(backup, present)
+        write(f"Kept the workflow as it was in {workflow.PATH}{backup.name.removeprefix(path.name)}")
+    files.replace(path, text)
+    write(f"Wrote {workflow.PATH}")
+
+
+def _secrets(agents: Registry) -> list[str]:
+    """Every agent's, since a variable may change the chain, and a second account for those in the chain."""
+    names = ["GH_TOKEN"]
+    for harness in agents.harnesses.values():
+        accounts = ("", "_2") if harness.name in agents.chain else ("",)
+        names += [credential.name + account for credential in harness.credentials for account in accounts]
+    return names
+
+
+def _next_steps(agents: Registry) -> str:
+    credentials = {name: [each.name for each in agents.harnesses[name].credentials] for name in agents.chain}
+    secrets = [f"       {name}: {' or '.join(names)}" for name, names in credentials.items() if names]
+    none_declared = (
+        f'       {", ".join(agents.chain)}: name it under "credentials" in goalmake.yaml, and give --source again'
+    )
+    return "\n".join([
+        "",
+        "To have goalmake work on issues:",
+        "  1. Under Settings > Secrets and variables > Actions, add the secret of at least one agent:",
+        *(secrets or [none_declared]),
+        "     A second account is the same name with _2.",
+        '  2. Under Settings > Actions > General, turn on "Allow GitHub Actions to create and approve pull requests".',
+        f"  3. Commit {workflow.PATH} and goalmake.yaml to the default branch, push, and open an issue.",
+        "Optional: the variables AGENT_HARNESS_CHAIN, AGENT_HARNESS_CONFIG and MAX_REVIEW_ITERATIONS, and the secret",
+        "GH_TOKEN, with which your own workflows run on goalmake's pull requests.",
+    ])  # fmt: skip
