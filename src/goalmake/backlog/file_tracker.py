@@ -1,0 +1,131 @@
+"""The built-in tracker: one Beads issue a line, in a file that people may edit."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from goalmake import files
+from goalmake.backlog.checkpoints import Checkpoint
+from goalmake.backlog.items import Backlog, Changes, Item
+from goalmake.backlog.tracker import RunState
+from goalmake.errors import Refused
+
+_LIMIT = 500 * files.MEGABYTE
+
+
+class FileTracker:
+    """A `Tracker` on `path`. A transaction is one atomic write, or none if it raises.
+
+    Two files lie beside `lock`: the mark of a pause, and a copy of what was last written, by which a lost backlog is
+    told from one that never began. Remove them with the backlog to start afresh.
+    """
+
+    def __init__(self, path: Path, lock: Path) -> None:
+        self._path, self._lock = path, lock
+        self._copy, self._pause = lock.with_suffix(".copy"), lock.with_suffix(".paused")
+        self._items: dict[str, Item] = {}
+        self._lines: dict[str, bytes] = {}  # By id, in the file's order. Only a changed item is serialised again.
+        self._content: bytes | None = None  # What the two above were read from.
+        self._number = 0
+        self._inside = self._changed = False
+
+    def read(self) -> Backlog:
+        if not self._inside:
+            self._load()
+        return Backlog(tuple(self._items.values()), paused=self._pause.exists())
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self._inside:
+            yield
+            return
+        with files.locked(self._lock):
+            self._load()
+            self._inside = True
+            try:
+                yield
+                if self._changed:
+                    self._save()
+            finally:
+                if self._changed:
+                    self._content = None
+                self._inside = self._changed = False
+
+    def add(self, item: Item) -> Item:
+        with self.transaction():
+            while not item.id or item.id in self._items:
+                self._number = max(self._number, len(self._items)) + 1
+                item = replace(item, id=f"item-{self._number}")
+            return self._put(item)
+
+    def update(self, item_id: str, **changes: Unpack[Changes]) -> Item:
+        with self.transaction():
+            return self._put(replace(self._items.get(item_id) or self.read().find(item_id), **changes))
+
+    def reorder(self, ids: Sequence[str]) -> None:
+        with self.transaction():
+            order = list(dict.fromkeys([*filter(self._items.__contains__, ids), *self._items]))
+            if order != list(self._items):
+                self._items = {key: self._items[key] for key in order}
+                self._lines = {key: self._lines[key] for key in order}
+                self._changed = True
+
+    def set_run(self, state: RunState) -> None:
+        if state == "paused":
+            files.replace(self._pause, "")
+        else:
+            self._pause.unlink(missing_ok=True)
+
+    def publish(self, checkpoint: Checkpoint) -> None:
+        """The file holds items alone; `status` shows checkpoints from the task's state."""
+
+    def _put(self, item: Item) -> Item:
+        if item != self._items.get(item.id):
+            self._items[item.id] = item
+            self._lines[item.id] = json.dumps(item.to_json(), ensure_ascii=False).encode(errors="replace")
+            self._changed = True
+        return item
+
+    def _save(self) -> None:
+        content = b"\n".join([*self._lines.values(), b""])
+        files.replace(self._path, content)
+        files.replace(self._copy, content)
+        self._content, self._changed = content, False
+
+    def _load(self) -> None:
+        # Bytes are compared, since size, time and inode can all survive a quick edit such as a changed priority.
+        begun = self._copy.exists()
+        try:
+            content = self._path.read_bytes()
+        except FileNotFoundError:
+            content = b""
+        except OSError as error:
+            raise Refused(f"cannot be read: {error.strerror}.", place=self._path, remedy="Check the path.") from None
+        if content and content == self._content:
+            return
+        items, lines = self._parse(files.read_text(self._path, limit=_LIMIT) if content else "")
+        if begun and not items:
+            remedy = f"Copy {self._copy} over it to go on, or start afresh with `goalmake clean SLUG --all`."
+            raise Refused("is gone or empty, though the backlog had items.", place=self._path, remedy=remedy)
+        self._items, self._lines, self._content = items, lines, content
+
+    def _parse(self, text: str) -> tuple[dict[str, Item], dict[str, bytes]]:
+        known = {line: self._items[key] for key, line in self._lines.items()}
+        items: dict[str, Item] = {}
+        lines: dict[str, bytes] = {}
+        for number, line in enumerate(text.encode().split(b"\n"), 1):
+            if not line.strip():
+                continue
+            try:
+                item = known.get(line) or Item.from_json(json.loads(line))
+                if item.id in items:
+                    raise ValueError(f'an earlier line has the id "{item.id}"')
+            except (ValueError, RecursionError) as error:
+                why = f"it is not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
+                remedy = "Correct the line: each is one JSON object, with an id of its own and a title."
+                raise Refused(f"this item is damaged: {why}.", place=f"{self._path}:{number}", remedy=remedy) from None
+            items[item.id], lines[item.id] = item, line
+        return items, lines
