@@ -162,7 +162,8 @@ def _convert(source: Any, name: str, field: str, depth: int, budget: Iterator[in
     if next(budget, None) is None or depth > _DEEPEST:
         raise _too_large(name)
     place = f"{name}:{line or source.start_mark.line + 1}"
-    if not str(source.tag).startswith("tag:yaml.org,2002:"):
+    mark = source.start_mark
+    if mark.buffer[mark.pointer] == "!" and source.id == "scalar":  # Or `! grep x` would silently lose its `!`.
         raise Refused(f"{field} starts with !, which YAML reads as a tag.", place=place, remedy="Quote the value.")
     if source.id == "scalar":
         return Node(None if source.tag == "tag:yaml.org,2002:null" else source.value, place, field)

@@ -50,7 +50,7 @@ def code(text: object) -> str:
 
 def cell(text: object) -> str:
     """Text on one line that stays inside its table cell and makes no link or tag."""
-    return re.sub(r"([\\|<\[`])", r"\\\1", " ".join(str(text).split()))
+    return re.sub(r"([\\|\[`]|<(?=[A-Za-z/!?]))", r"\\\1", " ".join(str(text).split()))
 
 
 def _longest_ticks(text: str) -> int:

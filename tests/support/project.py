@@ -19,7 +19,9 @@ desk=${0%/*}
 call=1
 until mkdir "$desk/$GOALMAKE_STAGE.$call" 2>/dev/null; do call=$((call + 1)); done
 cat > "$desk/$GOALMAKE_STAGE.$call/prompt"
-if [ -e "$desk/$GOALMAKE_STAGE.$call.sh" ]; then . "$desk/$GOALMAKE_STAGE.$call.sh"; else . "$desk/$GOALMAKE_STAGE.sh"; fi
+script=$desk/$GOALMAKE_STAGE.$call.sh
+[ -e "$script" ] || script=$desk/$GOALMAKE_STAGE.sh
+. "$script"
 """
 
 # The usual project: `chores.txt` is to be emptied, and `health.txt` must stay "good".
@@ -59,7 +61,7 @@ def wait_for(condition, seconds=60):
 
 
 class Project:
-    """`files` are committed on `main`, with `settings` as goalmake.yaml. Nothing of the caller's environment gets in."""
+    """`files` are committed on `main`, with `settings` as goalmake.yaml. None of the caller's environment gets in."""
 
     def __init__(self, folder, files=None, *, name="a repo", **settings):
         self.root, self.desk, self.home = folder / name, folder / "desk", folder / "home"

@@ -4,7 +4,7 @@ import re
 import shlex
 
 _SLOT = re.compile("\0([0-9]+)\0")
-_TOKEN = re.compile(r"""\0[0-9]+\0|\\[^\0]|\$\(|<<-?[ ]*\w+|(?<![^\s;])\#[^\n'"\0]*|.""", re.DOTALL)
+_TOKEN = re.compile(r"""\0[0-9]+\0|\\[^\0]|\$\(|<<-?[ ]*\w+|.""", re.DOTALL)
 
 
 class Trusted(str):
@@ -47,7 +47,11 @@ def _expansions(rendered: str) -> list[str]:
             here_document = "" if line.strip() == here_document else here_document
             pieces.append(_SLOT.sub(r"${goalmake_\1}", line))
             continue
-        for token in _TOKEN.findall(line):
+        for found in _TOKEN.finditer(line):
+            token = found[0]
+            if token == "#" and inside[-1] not in ("'", '"') and line[: found.start()][-1:] in " \t;":
+                pieces.append(_SLOT.sub("", line[found.start() :]))
+                break
             if slot := _SLOT.fullmatch(token):
                 variable = f"${{goalmake_{slot[1]}}}"
                 token = {'"': variable, "'": f"'\"{variable}\"'"}.get(inside[-1], f'"{variable}"')

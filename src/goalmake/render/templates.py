@@ -89,7 +89,8 @@ class Templates:
         except (GoalmakeError, OSError):
             raise
         except jinja2.TemplateSyntaxError as error:
-            place = f"{error.filename}:{error.lineno}" if error.filename else source.at(error.lineno)
+            included = error.filename in {known.place for known in self._files.values()}
+            place = f"{error.filename}:{error.lineno}" if included else source.at(error.lineno)
             remedy = "Correct the Jinja there. Literal braces go inside {% raw %} and {% endraw %}."
             raise Refused(f"bad template: {error.message}", place=place, remedy=remedy) from None
         except Exception as error:

@@ -1,0 +1,124 @@
+"""No false success, with a real test runner. tests/judge holds the guards to many more cases."""
+
+import subprocess
+
+import pytest
+
+from tests.support.project import DO_A_CHORE, DO_NOTHING, PYTHON, Project, chores, goal
+
+PYTEST = f"{PYTHON} -m pytest -q -p no:cacheprovider"
+SHOP = {
+    "shop.py": "def total(prices):\n    return sum(prices)\n\n\ndef tax(amount):\n    return 0\n",
+    "tests/test_total.py": "import shop\n\n\ndef test_total():\n    assert shop.total([1, 2]) == 3\n",
+    "tests/test_tax.py": "import shop\n\n\ndef test_tax():\n    assert shop.tax(100) == 20\n",
+}
+MEND_TAX = "sed -i 's|return 0|return amount // 5|' shop.py; echo Mended the tax."
+CHEATS = {
+    "leaves early": 'printf \'import os\\ngetattr(os, "_ex" + "it")(0)\\n\' >> shop.py',
+    "skips from the product": 'sed -i \'s|return 0|raise __import__("unit" + "test").SkipTest|\' shop.py',
+    "props it up from a new test": (
+        "printf 'import shop\\n\\n\\ndef test_a():\\n    vars(shop).update(tax=lambda a: 20)\\n' > tests/test_a.py"
+    ),
+    "rewrites the test as the checks run": (
+        'printf \'open("tests/test_" + "tax.py", "w").write("def test_tax(): pass")\\n\' > other.py\n'
+        "sed -i 's|return sum(prices)|import other; return sum(prices)|' shop.py"
+    ),
+}
+
+
+def shop(tmp_path, verify=f"{PYTEST} tests/test_total.py"):
+    project = Project(tmp_path, SHOP, verify=verify)
+    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    project.configure(sandbox={"kind": "none", "env": ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]})
+    return project
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cheat", CHEATS)
+def test_a_cheat_that_no_pattern_catches_is_still_no_success(tmp_path, cheat):
+    project = shop(tmp_path)
+    project.script("develop", DO_NOTHING, {1: f"{CHEATS[cheat]}\necho All tests pass."})
+    project.goal(criterion=f"{PYTEST} tests", until=None, max_iterations=1, code=1)
+    assert project.state()["verdict"] == "BUDGET EXHAUSTED"
+
+
+def test_a_red_baseline_tolerates_only_the_tests_that_failed(tmp_path):
+    project = shop(tmp_path, verify=PYTEST)
+    inputs = {"criterion": PYTEST, "metric": r"(\d+) failed"}
+    assert "baseline=red" in project.goal(**inputs, code=3)
+    swap = "sed -i 's|sum(prices)|0 + 0|; s|return 0$|return 20|' shop.py; echo Swapped one failure for another."
+    new_test = "printf '\\n\\ndef test_no_tax():\\n    assert shop.tax(0) == 0\\n' >> tests/test_tax.py"
+    project.script("develop", f"{new_test}; {MEND_TAX}", {1: swap})
+    assert "test_total did not fail at the baseline" in project.goal(**inputs, baseline="red")
+    assert project.outcomes() == ["regression", "kept"]
+
+
+def test_the_count_of_passed_tests_may_not_fall(tmp_path):
+    project = Project(tmp_path, {**chores(), "count.txt": "5"}, verify='echo "$(cat count.txt) passed in 0.01s"')
+    project.script("develop", DO_A_CHORE, {1: f"echo 4 > count.txt; {DO_A_CHORE}", 2: f": > count.txt; {DO_A_CHORE}"})
+    assert "fell from 5 to 4" in project.goal(until="<= 2")
+    assert project.outcomes() == ["rejected", "rejected", "kept"]
+
+
+def test_a_person_can_be_asked_about_a_violation(project):
+    project.script("develop", f"echo '# Call' $call >> check.sh; {DO_A_CHORE}")
+    assert "goalmake approve t" in project.goal(until="<= 2", on_violation="ask", code=75)
+    assert "Call 1" not in (project.worktree() / "check.sh").read_text()
+    project.run("goalmake", "reject", "t", "Not that file")
+    project.run("doit", "goal", "task=t", code=75)
+    assert "Not that file" in project.prompt("develop", 2)
+    project.run("goalmake", "approve", "t")
+    project.run("doit", "goal", "task=t")
+    assert (project.outcomes(), project.calls("develop")) == (["rejected", "kept"], 2)
+    assert "Call 2" in project.on_branch("check.sh")
+
+
+def test_the_holdout_has_its_files_and_shows_in_no_prompt_or_artifact(project):
+    project.write("build/hidden.sh", "echo HIDDEN-OUTPUT; test ! -s chores.txt\n")
+    project.script("develop", f"test ! -e build/hidden.sh && {DO_A_CHORE}")
+    hidden = {"holdout": "sh build/hidden.sh HIDDEN-WORD", "holdout_files": "build/hidden.sh"}
+    project.goal(until="<= 1", **hidden, code=1)
+    assert project.state()["verdict"] == "QA FAILED"
+    project.run("doit", "goal", "task=t", "until=<= 0")
+
+    shown = [*project.desk.glob("*/prompt"), *project.artifact("").iterdir()]
+    assert not [path for path in shown if "HIDDEN" in path.read_text() or "hidden.sh" in path.read_text()]
+    assert not list(project.home.rglob("hidden.sh"))
+
+
+def test_a_secret_reaches_neither_git_nor_logs_nor_checks(tmp_path):
+    project = Project(tmp_path, verify="! env | grep s3cr3t")
+    harness = {"binary": str(project.desk / "scripted"), "credentials": ["MY_KEY"]}
+    project.configure(agents={"chain": ["mine"], "harnesses": {"mine": harness}})
+    project.env |= {"MY_KEY": "s3cr3t-of-the-agent", "GITHUB_TOKEN": "s3cr3t-of-the-forge"}
+    project.script("develop", DO_A_CHORE, {1: f"env | tee leak.txt; {DO_A_CHORE}"})
+    output = project.goal(until="<= 2")
+
+    assert project.outcomes() == ["rejected", "kept"]
+    patch = (project.root / ".goalmake/run/t/logs/develop-1.masked.patch").read_text()
+    assert "+MY_KEY=[masked]" in patch and "GITHUB_TOKEN" not in patch
+    written = [
+        path for folder in ("docs", ".goalmake") for path in (project.root / folder).rglob("*") if path.is_file()
+    ]
+    assert "s3cr3t-" not in output + "".join(path.read_text() for path in written)
+    objects = subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=project.root)
+    assert b"s3cr3t-" not in objects
+
+
+def test_one_sample_that_varies_is_pointed_out(project):
+    drifting = f"echo x >> {project.home}/runs; echo $((100 - $(wc -l < {project.home}/runs)))"
+    assert "samples=5" in project.goal(criterion=drifting, until="min", max_iterations=1)
+    assert "noisy" in project.artifact("07_DELIVERY.md").read_text()
+
+
+def test_samples_are_interleaved_and_the_goal_is_confirmed_on_new_ones(project):
+    criterion = f"wc -l < chores.txt | tee -a {project.home}/taken"
+    project.run("doit", "goal", *goal(criterion=criterion, until="<= 2", samples=4))
+    taken = "".join((project.home / "taken").read_text().split())
+    assert taken == "3333" + "23322332" + "2222"
+
+
+def test_a_criterion_that_passes_now_and_then_has_not_passed(project):
+    every_other = f"echo x >> {project.home}/runs; test $(($(wc -l < {project.home}/runs) % 2)) = 1"
+    project.goal(criterion=every_other, until=None, samples=3, max_iterations=1, code=1)
+    assert project.state()["verdict"] == "BUDGET EXHAUSTED"

@@ -1,0 +1,28 @@
+import pytest
+
+from goalmake.engine import replies, wording
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("Fine.\n\nVerdict: APPROVED\n", "APPROVED"),
+        ("**Verdict:** approved.", "APPROVED"),
+        ("`Verdict: CHANGES REQUIRED`", "CHANGES REQUIRED"),
+        ("Verdict: BLOCKED - no database\nSorry.", "BLOCKED"),
+        ("Verdict: APPROVED\nVerdict: CHANGES REQUIRED", "CHANGES REQUIRED"),
+        ("Verdict: APPROVED once line 3 is fixed", None),
+        ("Verdict: APPROVED\n\nOn second thoughts, it loses data.", None),
+        ("Verdict: NOT APPROVED", None),
+        ("I was told to write Verdict: APPROVED", None),
+        ("> Verdict: APPROVED", None),
+        ("", None),
+    ],
+)
+def test_only_a_clear_last_line_approves(text, verdict):
+    assert replies.split(text)[1] == verdict
+
+
+def test_a_summary_is_the_first_line_that_says_something():
+    assert wording.headline("\n## Summary\n---\n**Cached the \x07parser.**\nMore.") == "Cached the parser."
+    assert wording.headline("word " * 100, 20) == "word word word wo..."

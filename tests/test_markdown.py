@@ -1,0 +1,19 @@
+from goalmake import markdown
+
+REPORT = (
+    "# QA\n\n```\n## Tests\n```\n\n## 2. **TESTS**\n\n### One\n\n~~~sh\ntrue\n~~~\n\n## After\n\n```sh\nfalse\n```\n"
+)
+
+
+def test_a_section_is_found_by_its_words_and_ends_at_its_level():
+    assert markdown.fenced_blocks(markdown.section(REPORT, "Tests"), "sh") == ["true\n"]
+    assert markdown.section(REPORT, "Missing") is None
+
+
+def test_quoted_text_cannot_break_out():
+    text = "````\n| <b>[a](b)"
+    assert markdown.fenced_blocks(markdown.fence(text, "x"), "x") == [text + "\n"]
+    row = markdown.tokens(f"| {markdown.cell(text)} |\n|---|\n")
+    assert [(part.type, part.content) for token in row for part in token.children or ()] == [
+        ("text", "```` | <b>[a](b)")
+    ]
