@@ -33,6 +33,9 @@ class Masker:
             text = text.replace(secret, MASK)
         return text
 
+    def found(self, data: bytes) -> set[str]:
+        return {secret for secret in self._secrets if secret.encode(errors="replace") in data}
+
     def found_in(self, path: Path) -> set[str]:
         """The secrets that a file holds, read in bounded memory."""
         found: set[str] = set()
@@ -40,5 +43,5 @@ class Masker:
             window = b""
             while block := file.read(_BLOCK):
                 window = window[-4 * self.longest :] + block
-                found.update(secret for secret in self._secrets if secret.encode(errors="replace") in window)
+                found |= self.found(window)
         return found

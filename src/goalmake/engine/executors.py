@@ -1,6 +1,7 @@
 """Where orders are carried out: in this thread, in several, or on a cluster."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from functools import partial
 from typing import Protocol
 
 from goalmake.engine.proposing import Order, Proposal, propose
@@ -26,20 +27,25 @@ class Threads:
         self._workshop = workshop
 
     def run(self, orders: Sequence[Order]) -> Results:
-        stop = Deadline()
         if len(orders) == 1:
-            yield orders[0], propose(self._workshop, orders[0], stop)
-            return
-        from concurrent.futures import ThreadPoolExecutor, as_completed
-
-        with ThreadPoolExecutor(len(orders)) as pool:
-            try:
-                futures = {pool.submit(propose, self._workshop, order, stop): order for order in orders}
-                for future in as_completed(futures):
-                    error = future.exception()
-                    yield futures[future], error if isinstance(error, Exception) else future.result()
-            finally:
-                stop.shorten(0)
+            yield orders[0], propose(self._workshop, orders[0], Deadline())
+        else:
+            yield from at_once(partial(propose, self._workshop), orders)
 
     def close(self) -> None:
         """The workshop is the task's, which closes it."""
+
+
+def at_once(carry_out: Callable[[Order, Deadline], Proposal], orders: Sequence[Order]) -> Results:
+    """A thread for each order. Closing the iterator makes their deadline pass, and waits for them."""
+    from concurrent.futures import ThreadPoolExecutor, as_completed
+
+    stop = Deadline()
+    with ThreadPoolExecutor(len(orders)) as pool:
+        try:
+            futures = {pool.submit(carry_out, order, stop): order for order in orders}
+            for future in as_completed(futures):
+                error = future.exception()
+                yield futures[future], error if isinstance(error, Exception) else future.result()
+        finally:
+            stop.shorten(0)

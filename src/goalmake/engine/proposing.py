@@ -35,10 +35,18 @@ class Proposal:
 
 
 def propose(workshop: Workshop, order: Order, stop: Deadline) -> Proposal:
-    """`stop` is the caller's means of cutting the agent off."""
+    """`stop` is the caller's means of cutting off the agent, `setup` and `format`."""
+    space = workshop.space(order.slot)
+    space.stop = stop
+    try:
+        return _propose(workshop, space, order, stop)
+    finally:
+        space.stop = Deadline()
+
+
+def _propose(workshop: Workshop, space: Workspace, order: Order, stop: Deadline) -> Proposal:
     started, deadline = time.monotonic(), Deadline(order.seconds, stop)
     repository, request = workshop.repository, order.request
-    space = workshop.space(order.slot)
     log = workshop.layout.logs / f"{request.stage}-{request.number}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     if order.branch is None:

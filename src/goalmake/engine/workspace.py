@@ -76,6 +76,7 @@ class Workspace:
         self._stamp = folder / f"{slot}.notes" / "setup.json"
         self._sessions: dict[tuple[Role, str | None], Session] = {}
         self._built: list[str] = []
+        self.stop = Deadline()  # Shell commands end when it passes.
 
     def session(self, role: Role, image: str | None = None) -> Session:
         if (role, image) not in self._sessions:
@@ -107,7 +108,7 @@ class Workspace:
         with log.open("a", errors="replace") as file:
             file.write(f"$ {self._workshop.masker.mask(script.strip())}\n")
         with Output(log, self._workshop.masker) as output:
-            ended = session.run(Command(argv), Deadline(seconds), output)
+            ended = session.run(Command(argv), Deadline(seconds, self.stop), output)
         return Ran(ended.code, output.stdout, output.stderr, output.both)
 
     def hold(self, commit: str, log: Path, image: str | None = None) -> None:

@@ -90,7 +90,8 @@ class _Loop:
             if any(entry.outcome.uses_iteration or entry.outcome is Outcome.MANUAL for entry in entries):
                 break
             if number == _FRUITLESS:
-                return f"{_FRUITLESS} attempts in a row failed their checks, were rejected or ended in an error."
+                tries = "rounds of candidates" if self._job.option("candidates") > 1 else "attempts"
+                return f"{_FRUITLESS} {tries} in a row failed their checks, were rejected or ended in an error."
         return ""
 
     def _told_to_stop(self) -> str:

@@ -1,0 +1,142 @@
+"""Talking to a Dask scheduler and its workers. No call waits for ever on one that has gone."""
+
+import importlib.metadata
+import logging
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from goalmake.engine import wording
+from goalmake.engine.cluster import station
+from goalmake.errors import Refused
+from goalmake.model import Deadline
+
+T = TypeVar("T")
+_ROLL_CALL = 1.0  # Seconds between checks that a busy worker is still there.
+
+
+@dataclass(frozen=True)
+class Worker:
+    address: str
+    identity: str
+    threads: int
+
+
+class Lost(Exception):
+    """A worker gave no result. The text says what became of it."""
+
+
+class Connection:
+    def __init__(self, address: str) -> None:
+        try:
+            import dask.config
+            import dask.utils
+            import distributed
+        except ImportError:
+            remedy = "Install goalmake with its cluster extra: pip install 'goalmake[cluster]'"
+            raise Refused("needs Dask, which is not installed.", place="cluster", remedy=remedy) from None
+        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # What matters of it is said in our words.
+        warnings.filterwarnings("ignore", module=r"distributed\.")
+        self.place = f"cluster={address}"
+        self.patience = float(dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")))
+        self._version = importlib.metadata.version("goalmake")
+        dask_client: Any = distributed.Client
+        with self._scheduler():
+            self._client = dask_client(address, set_as_default=False, direct_to_workers=False)
+        try:
+            found = self._promptly(self._client.run_on_scheduler, importlib.metadata.version, "goalmake")
+        except Exception as error:
+            found = error
+        if problem := self._mismatch(found):
+            self.close()
+            remedy = "Install the same goalmake and Python for the scheduler, the workers and this command."
+            raise Refused(f"the scheduler {problem}", place=self.place, remedy=remedy)
+
+    def addresses(self) -> dict[str, int]:
+        """Each worker's number of threads."""
+        with self._scheduler():
+            return dict(self._promptly(self._client.nthreads))
+
+    def identify(self, address: str) -> str:
+        """Raises Refused if the worker's goalmake will not do."""
+        # This asks through the standard library, which every worker can load.
+        if problem := self._mismatch(self._ask(address, importlib.metadata.version, "goalmake")):
+            raise Refused(f"it {problem}")
+        if isinstance(identity := self._ask(address, station.identify), Exception):
+            raise Refused(f"it cannot load goalmake: {_words(identity)}")
+        return str(identity)
+
+    def cut_off(self, worker: Worker, key: str) -> None:
+        with suppress(Lost):
+            self._ask(worker.address, station.cut_off, key)
+
+    def call(
+        self, worker: Worker, work: Callable[..., T], *arguments: object, give_up: Callable[[], bool], key: str = ""
+    ) -> T:
+        """Run a function on one worker. Raises Lost if that dies or fails, or once `give_up` holds."""
+        with self._scheduler():
+            future = self._client.submit(work, *arguments, key=key or new_key(work.__name__), workers=[worker.address])
+        try:
+            roll_call = Deadline(_ROLL_CALL)
+            while not future.done():
+                if give_up():
+                    raise Lost("did not answer in time")
+                if roll_call.passed:
+                    if worker.address not in self.addresses():
+                        raise Lost("was lost")
+                    roll_call = Deadline(_ROLL_CALL)
+                time.sleep(0.02)
+            try:
+                result: T = future.result(self.patience)
+            except Exception as error:
+                self.addresses()  # It may be the scheduler that has gone.
+                raise Lost(f"failed ({_words(error)})") from None
+            return result
+        finally:
+            future.release()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._client.close(timeout=2)
+
+    def _ask(self, address: str, work: Callable[..., object], *arguments: object) -> object:
+        """A quick function's result or error, even from a worker whose threads are all busy."""
+        try:
+            found = self._promptly(self._client.run, work, *arguments, workers=[address], on_error="return")[address]
+        except Exception as error:
+            raise Lost(f"did not answer ({_words(error)})") from None
+        if isinstance(found, OSError):
+            raise Lost(f"did not answer ({_words(found)})")
+        return found
+
+    def _promptly(self, method: Callable[..., object], *arguments: object, **options: object) -> Any:
+        return self._client.sync(method, *arguments, callback_timeout=self.patience, **options)
+
+    def _mismatch(self, found: object) -> str:
+        if isinstance(found, importlib.metadata.PackageNotFoundError):
+            return "does not have goalmake."
+        if isinstance(found, Exception):
+            return f"cannot run goalmake: {_words(found)}"
+        return "" if found == self._version else f"has goalmake {found}, and this is {self._version}."
+
+    @contextmanager
+    def _scheduler(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Dask raises many kinds, the bare one among them.
+            remedy = "Check the address, the TLS settings and that `dask scheduler` runs; then run the same command."
+            raise Refused(
+                "cannot reach the scheduler.", place=self.place, detail=_words(error), remedy=remedy
+            ) from None
+
+
+def new_key(name: str) -> str:
+    return f"goalmake-{name}-{os.urandom(16).hex()}"
+
+
+def _words(error: Exception) -> str:
+    return wording.headline(str(error), 300) or type(error).__name__
