@@ -18,7 +18,7 @@ def load(text="", **environ):
 
 def test_the_default_chain_is_every_bundled_harness():
     known = load(AGENT_HARNESS_CHAIN=" ", AGENT_HARNESS_CONFIG="")
-    assert (known.chain, known.chain_is_forced) == (BUNDLED, False)
+    assert known.chain == BUNDLED
 
 
 def test_no_code_names_a_cli():
@@ -37,7 +37,7 @@ def test_the_environment_is_above_the_file_which_is_above_the_bundled():
     config = json.dumps({"claude": {"pools": ["b", "c"], "env": {"Y": 2}, "login": {"file": "other.json"}}})
     known = load(text, AGENT_HARNESS_CONFIG=config, AGENT_HARNESS_CHAIN="grok, claude,,grok")
     claude, bundled = known.harness("claude"), load().harness("claude")
-    assert (known.chain, known.chain_is_forced) == (("grok", "claude"), True)
+    assert known.chain == ("grok", "claude")
     assert (claude.binary, claude.pools, claude.argv) == ("mine", ("b", "c"), bundled.argv)
     assert claude.setup.env == {"IS_SANDBOX": "1", "CLAUDE_CODE_MAX_RETRIES": "4", "X": "1", "Y": "2"}
     assert claude.logins[0].path == ".claude/other.json"

@@ -19,12 +19,12 @@ def test_a_word_is_the_kind(text, kind):
     assert read(text) == SandboxSettings(kind)
 
 
-def test_a_mapping_survives_another_kind():
+def test_a_mapping():
     settings = read("{base: 'node:22', network: db_default, limits: {memory: 1.5 GiB, processes: 100, cpus: 0.5}}")
-    expected = SandboxSettings("none", base="node:22", network="db_default", limits=Limits(3 << 29, 100, 0.5))
-    assert settings.with_kind("none") == expected
+    expected = SandboxSettings("docker", base="node:22", network="db_default", limits=Limits(3 << 29, 100, 0.5))
+    assert settings == expected
     with pytest.raises(Refused, match='Did you mean "docker"'):
-        settings.with_kind("doker")
+        read("doker")
 
 
 def test_mounts():

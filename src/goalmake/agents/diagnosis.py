@@ -19,8 +19,11 @@ def diagnose(
     ledger: Ledger,
     *,
     isolated: bool,
+    installs: bool = False,
 ) -> list[Finding]:
-    found, skipped = seats.find(registry, registry.chain, environ, home, available, isolated=isolated)
+    found, skipped = seats.find(
+        registry, registry.chain, environ, home, available, isolated=isolated, installs=installs
+    )
     findings = []
     for name in registry.chain:
         findings += [_state(seat, ledger) for seat in found if seat.harness.name == name]

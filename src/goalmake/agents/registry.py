@@ -19,7 +19,6 @@ CHAIN = "AGENT_HARNESS_CHAIN"
 class Registry:
     harnesses: Mapping[str, Harness]
     chain: tuple[str, ...]
-    chain_is_forced: bool  # The environment set it.
 
     def harness(self, name: str, place: str = "") -> Harness:
         if name not in self.harnesses:
@@ -46,7 +45,7 @@ def load(node: Node | None, environ: Mapping[str, str]) -> Registry:
 
     written = _names(settings.get("chain"))
     forced = _names(Node(environ.get(CHAIN, ""), CHAIN))
-    registry = Registry(harnesses, tuple(forced or written or bundled), chain_is_forced=bool(forced))
+    registry = Registry(harnesses, tuple(forced or written or bundled))
     for name, place in (forced or written).items():
         registry.harness(name, place)
     return registry

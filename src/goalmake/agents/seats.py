@@ -47,22 +47,26 @@ def find(
     available: Callable[[Collection[str]], set[str]],
     *,
     isolated: bool,
+    installs: bool = False,
     model: str | None = None,
 ) -> tuple[list[Seat], list[Skipped]]:
-    """`available` says which binaries the sandbox can start. A stage's own `model` replaces the pools."""
+    """`available` says which binaries the sandbox can start. A stage's own `model` replaces the pools.
+
+    A sandbox that `installs` CLIs leaves out those with no account, so there the account is what is missing.
+    """
     harnesses = [registry.harness(name) for name in dict.fromkeys(chain)]
     startable = available({harness.binary for harness in harnesses})
     seats: list[Seat] = []
     skipped: list[Skipped] = []
     for harness in harnesses:
-        if harness.binary not in startable:
-            skipped.append(_not_installed(harness, isolated))
-            continue
         found = accounts.find(harness, environ, home)
-        if not found:
-            skipped.append(Skipped(harness, "no credential or login was found", accounts.how_to_log_in(harness)))
         out_of_reach = [account for account in found if account.in_keychain and isolated]
         usable = [account for account in found if account not in out_of_reach]
+        if harness.binary not in startable and (usable or not (installs and harness.package)):
+            skipped.append(_not_installed(harness, isolated))
+            continue
+        if not found:
+            skipped.append(Skipped(harness, "no credential or login was found", accounts.how_to_log_in(harness)))
         if out_of_reach and not any(account.kind == "subscription" for account in usable):
             skipped.append(_in_keychain(harness))
         seats += _seats(harness, usable, [model] if model else harness.pools or [DEFAULT_POOL], environ)

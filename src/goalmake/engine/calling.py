@@ -113,6 +113,7 @@ class Caller:
             Path.home(),
             lambda binaries: sandbox.available(binaries, choice.image),
             isolated=sandbox.isolated,
+            installs=shop.sandbox_settings.installs_agents and not choice.image,
             model=choice.model,
         )
         unusable = [each for each in skipped if all(seat.harness.name != each.harness.name for seat in found)]

@@ -3,11 +3,10 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from goalmake.documents import Node
-from goalmake.errors import Refused, nearest
 
 KINDS = ("docker", "bubblewrap", "none")
 _KEYS = ("kind", "image", "base", "limits", "mounts", "env", "network")
@@ -45,10 +44,10 @@ class SandboxSettings:
     env: Mapping[str, str | None] = field(default_factory=dict)  # None hands on this machine's value.
     network: str | None = None
 
-    def with_kind(self, kind: str) -> "SandboxSettings":
-        if (word := kind.strip().lower()) not in KINDS:
-            raise Refused(f'cannot be "{kind}".', place="sandbox", remedy=nearest(word, KINDS))
-        return replace(self, kind=word)
+    @property
+    def installs_agents(self) -> bool:
+        """Whether the sandbox adds the CLIs that have an account to its image."""
+        return self.kind == "docker" and not self.image
 
     def variables(self) -> dict[str, str]:
         """The declared variables that have a value."""
