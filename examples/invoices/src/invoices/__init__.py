@@ -1,0 +1,1 @@
+"""Totals an invoice, and writes it as text or CSV."""
