@@ -86,7 +86,7 @@ def capture(
             _watchdog.add(child.pid)
             stdout, stderr = _exchange(child, stdin or b"", Deadline(timeout))
         except BaseException as error:
-            _signal_group(child.pid, signal.SIGKILL)
+            _stop(child)
             if isinstance(error, TimeoutError):
                 remedy = "Run it by hand to see what it waits for, then run the same command again."
                 raise Refused(f"did not end within {timeout:g} s.", place=Path(argv[0]).name, remedy=remedy) from None
@@ -126,7 +126,7 @@ class Dialogue:
 
     def close(self) -> None:
         with self._child:
-            _signal_group(self._child.pid, signal.SIGTERM)
+            _stop(self._child)
 
     def _receive(self) -> None:
         """Raises EOFError, with the tool's own words, if it has ended or fallen silent."""
@@ -213,6 +213,15 @@ def _exchange(child: subprocess.Popen[bytes], stdin: bytes, deadline: Deadline) 
 def _send(pipe: IO[bytes], data: bytes) -> None:
     with contextlib.suppress(OSError, ValueError), pipe:
         pipe.write(data)
+
+
+def _stop(child: subprocess.Popen[bytes]) -> None:
+    """TERM comes first, so that git removes its lock files."""
+    try:
+        _signal_group(child.pid, signal.SIGTERM)
+        _exits(child, Deadline(_GRACE))
+    finally:
+        _signal_group(child.pid, signal.SIGKILL)
 
 
 def _signal_group(group: int, number: int) -> None:

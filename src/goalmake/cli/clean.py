@@ -4,7 +4,6 @@ import time
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
-from goalmake import files
 from goalmake.cli import here
 from goalmake.console.screen import Screen, write
 from goalmake.engine import opening
@@ -50,6 +49,6 @@ def _set_aside(task: Task) -> None:
     for folder, name in ((layout.artifacts, "artifacts"), (layout.run, "run")):
         if folder.exists():
             folder.rename(archive / name)
-    files.remove(layout.records)
+    task.store.forget()
     board.set_row(task.project.root / task.settings.board, layout.board_lock, state.slug, None)
     write(f"The slug is free. Its files are in {layout.shown(archive)}, and its commits under {refs}/")

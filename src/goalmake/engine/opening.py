@@ -84,7 +84,7 @@ def bare(project: Project, store: Store, display: Display, *, despite_damage: bo
 @contextmanager
 def rehearsal(project: Project, typed: Mapping[str, str], display: Display) -> Iterator[Task]:
     """A goal at its base, with checkouts of its own and no branch or record, in which its judges can be tried."""
-    from goalmake.engine.branch import starting_point
+    from goalmake.engine.starting import starting_point, warn_of_unseen_changes
 
     given = {name: text for name, text in typed.items() if name != "task"}
     known = typed.get("task") in project.slugs()
@@ -102,7 +102,7 @@ def rehearsal(project: Project, typed: Mapping[str, str], display: Display) -> I
         validation.check_inputs(task)
         task.state.base_ref, task.state.base = starting_point(project.repository, inputs.values["base"])
         task.branch.move_head(task.state.base)
-        task.branch.warn_of_unseen_changes()
+        warn_of_unseen_changes(task)
         project.make_run_folder()
         files.remove(task.layout.logs)
         try:

@@ -130,9 +130,9 @@ class Workspace:
             self._copy()
         self._forget()
 
-    def create(self, commit: str, branch: str | None = None) -> None:
+    def create(self, commit: str, branch: str | None = None, tree: str | None = None) -> None:
         self.remove()
-        self.checkout.create(commit, branch)
+        self.checkout.create(commit, branch, tree)
 
     def install(self, commit: str, log: Path, image: str | None = None) -> None:
         """Lay in `copy`, and run `setup` if it or a dependency file changed. The checkout must hold `commit`'s tree."""
@@ -161,6 +161,7 @@ class Workspace:
 
     def harvest(self, parent: str, branch: str | None) -> str:
         """The tree of what an agent left here, whatever it did to HEAD. No secret gets into git."""
+        self.checkout.reclaim()
         status = self.checkout.status()
         if (status.commit, status.branch) != (parent, branch):
             self.checkout.attach(parent, branch)

@@ -9,12 +9,14 @@ from functools import cached_property
 from pathlib import Path
 
 from goalmake import files
+from goalmake.git import worktrees
 from goalmake.git.command import Git
 from goalmake.git.repository import Repository
 
 # What running the tests leaves behind. It is never part of an attempt, whether or not the project ignores it.
 _LITTER = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".coverage", ".DS_Store")
 _SAFE_FILTERS = ("lfs", "git-crypt")  # Any other may run a script from the tree.
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer")
 _PLAIN = ("core.sparseCheckout=false", "core.splitIndex=false", "core.ignoreStat=false", "core.safecrlf=false")
 
 
@@ -39,26 +41,49 @@ class Checkout:
     @property
     def exists(self) -> bool:
         metadata = self._metadata()
-        return metadata is not None and self.path.is_dir() and (metadata / "HEAD").exists()
+        return metadata is not None and self._has_files and (metadata / "HEAD").exists()
 
-    def create(self, commit: str, branch: str | None = None) -> None:
+    @property
+    def is_orphan(self) -> bool:
+        """Whether its files are still here, though the repository no longer knows it."""
+        return self._metadata() is not None and self._has_files and not self.exists
+
+    @property
+    def is_merging(self) -> bool:
+        metadata = self._metadata()
+        return metadata is not None and (metadata / "MERGE_HEAD").exists()
+
+    def create(self, commit: str, branch: str | None = None, tree: str | None = None) -> None:
         self.remove()
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with files.locked(self.repository.common_dir / "goalmake" / ".worktrees.lock"):
+        with self.repository.worktrees_lock():
             self.repository.git("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), commit)
-        metadata = self.path / (self.path / ".git").read_text().removeprefix("gitdir: ").removesuffix("\n")
-        self._git = self._git_for(metadata.resolve())
+        pointer = os.fsdecode((self.path / ".git").read_bytes())
+        metadata = (self.path / pointer.removeprefix("gitdir: ").removesuffix("\n")).resolve()
+        self._git = self._git_for(metadata)
         self.ignore(())
-        self.reset(commit, branch)
-        files.replace(self._notes / "metadata", os.fsencode(metadata.resolve()))  # Last: it says that all is there.
+        self.reset(commit, branch, tree)
+        files.replace(self._notes / "metadata", os.fsencode(metadata))  # Last: it says that all is there.
 
     def remove(self) -> None:
+        (self._notes / "metadata").unlink(missing_ok=True)  # First, so that half a folder is never taken for edits.
         files.remove(self._notes)
-        with files.locked(self.repository.common_dir / "goalmake" / ".worktrees.lock"):
-            for metadata, path, _ in worktrees(self.repository):
+        with self.repository.worktrees_lock():
+            for metadata, path in worktrees.linked(self.repository):
                 if path == self.path:
                     files.remove(metadata)
         files.remove(self.path)
+
+    def reclaim(self) -> None:
+        """Undo what an agent that has ended did to git itself: a lock, an unfinished merge, a missing `.git`."""
+        metadata, pointer = self._metadata(), self.path / ".git"
+        assert metadata, f"{self.path} was not created"
+        for name in ("index.lock", "HEAD.lock", *_UNFINISHED):
+            files.remove(metadata / name)
+        wanted = b"gitdir: " + os.fsencode(metadata) + b"\n"
+        if pointer.is_symlink() or not pointer.is_file() or pointer.read_bytes() != wanted:
+            files.remove(pointer)
+            files.replace(pointer, wanted)
 
     def ignore(self, patterns: Iterable[str]) -> None:
         """Keep these out of snapshots, beside what the project and the user ignore."""
@@ -113,7 +138,9 @@ class Checkout:
     def lay(self, tree: str, *, ignored: Iterable[str] | None = None) -> None:
         """Hold these files, whatever HEAD is. With `ignored`, only the ignored files that match it stay."""
         self._git("read-tree", "--reset", "-u", tree)
-        self._git("clean", "-ffdq", *(() if ignored is None else ("-x", *(f"--exclude={each}" for each in ignored))))
+        options = () if ignored is None else ("-x", *(f"--exclude={each}" for each in ignored))
+        while re.search(r'(?m)^Removing .*\.gitignore"?$', self._git("clean", "-ffd", *options)):
+            pass  # What that file hid has only now come to light.
 
     def scrub(self, commit: str, keep: Iterable[str]) -> None:
         """Hold exactly this commit: ignored files go too, unless a `keep` pattern matches them."""
@@ -135,6 +162,11 @@ class Checkout:
         metadata = self._metadata()
         for lock in [*(metadata.glob("*.lock") if metadata else ()), *self._notes.glob("*.lock")]:
             lock.unlink(missing_ok=True)
+
+    @property
+    def _has_files(self) -> bool:
+        """`rm -r LINK/` leaves the folder itself."""
+        return self.path.is_dir() and any(self.path.iterdir())
 
     @cached_property
     def _git(self) -> Git:
@@ -175,16 +207,6 @@ class Checkout:
             git("clean", "-ffdxq")
             pending += [(source / path, folder / path, inner) for path, inner in module.submodules(pin).items()]
             module.git.close()
-
-
-def worktrees(repository: Repository) -> list[tuple[Path, Path, str]]:
-    """Each linked worktree's metadata folder, path and HEAD, those whose folder is gone included."""
-    found = []
-    for pointer in repository.common_dir.glob("worktrees/*/gitdir"):
-        metadata, head = pointer.parent, pointer.with_name("HEAD")
-        path = Path(os.path.normpath(metadata / os.fsdecode(pointer.read_bytes()).removesuffix("\n"))).parent
-        found.append((metadata, path, head.read_text(errors="replace").strip() if head.exists() else ""))
-    return found
 
 
 def literal(path: str) -> str:

@@ -4,11 +4,12 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from goalmake import files
 from goalmake.errors import Refused
 from goalmake.git.command import Git, GitFailed
 from goalmake.model import Change
@@ -81,6 +82,10 @@ class Repository:
 
     def uncommitted(self) -> list[str]:
         return [entry[3:] for entry in self.git.listing("status", "--porcelain", "-z", "--no-renames", "-uall")]
+
+    def worktrees_lock(self) -> AbstractContextManager[None]:
+        """Git fails on a worktree that another task has half made or half removed."""
+        return files.locked(self.common_dir / "goalmake" / ".worktrees.lock")
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.git.ask("merge-base", "--is-ancestor", older, newer) is not None

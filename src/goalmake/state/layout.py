@@ -67,6 +67,10 @@ class Layout:
     def refs(self) -> str:
         return f"refs/goalmake/{self.slug}"
 
+    def is_checkout(self, path: Path) -> bool:
+        """Whether it is one of this task's, also from before the repository or the state folder was moved."""
+        return path.match(f"checkouts/{'[0-9a-f]' * 12}/{self.slug}/*")
+
     def shown(self, path: Path) -> str:
         return resources.shown(path, self.root)
 

@@ -50,14 +50,14 @@ class Store:
         for place in (folder, self.copies):
             files.remove_drafts(place)
         if not self._restoring:
-            for copy in self.copies.glob("*"):
-                self._mirror(copy.name)
+            for name in {STATE_FILE, *(copy.name for copy in self.copies.glob("*"))}:
+                self._mirror(name)
             return
         damaged = self._read(folder)[1]
         how = "damaged" if damaged else "out of date" if (folder / STATE_FILE).exists() else "missing"
         rewound = how == "out of date"
         say(f"{self._shown(STATE_FILE)} was {how}; restored it from the copy in git's folder.")
-        for copy in sorted(self.copies.glob("*"), key=lambda path: path.name == STATE_FILE):
+        for copy in self._copies():
             own, saved = folder / copy.name, copy.read_bytes()
             if own.exists():
                 if own.read_bytes() == saved or not (rewound or copy.name == STATE_FILE):
@@ -67,7 +67,9 @@ class Store:
         self._restoring = False
 
     def save(self, state: TaskState) -> None:
-        state.revision += 1
+        # Counting from the time makes a record newer than any of an earlier task with this slug.
+        state.revision = state.revision + 1 if state.revision else time.time_ns() // 1_000_000
+        self._refill()
         text = record.encode(state).encode()
         files.replace(self.layout.artifacts / STATE_FILE, text)
         files.replace(self.copies / STATE_FILE, text, durable=True)
@@ -75,30 +77,54 @@ class Store:
     def read(self, name: str) -> str | None:
         """An artifact as it is now, hand edits included."""
         path = self.layout.artifacts / name
-        if self._restoring and not path.exists():
+        if not path.exists() and (self._restoring or not (self.layout.artifacts / STATE_FILE).exists()):
             path = self.copies / name
         return files.read_text(path, name=self._shown(name)) if path.exists() else None
 
     def write(self, name: str, text: str) -> None:
+        self._refill()
         for folder in (self.layout.artifacts, self.copies):
             files.replace(folder / name, text)
 
     def back_up(self, name: str) -> Path:
         """Keep an artifact's present content beside it, under a name that is not taken."""
+        self._refill()
         path = self.layout.artifacts / name
         backups = (path.with_name(f"{name}.{number}.bak") for number in range(1, 1_000_000))
         backup = next(candidate for candidate in backups if not candidate.exists())
-        self.write(backup.name, path.read_bytes().decode(errors="replace"))
+        for folder in (self.layout.artifacts, self.copies):
+            files.replace(folder / backup.name, path.read_bytes())
         return backup
 
     def journal(self, text: str) -> None:
         """Add a line to PM_LOG.md."""
         line = f"- {time.strftime('%Y-%m-%d %H:%M:%S', time.gmtime())} {' '.join(text.split())}\n"
+        self._refill()
         for folder in (self.layout.artifacts, self.copies):
             if not (folder / JOURNAL_FILE).exists():
                 files.replace(folder / JOURNAL_FILE, f"# Log of {self.layout.slug}\n\nTimes are UTC.\n\n")
             with (folder / JOURNAL_FILE).open("a", encoding="utf-8", errors="replace") as file:
                 file.write(line)
+
+    def forget(self) -> None:
+        """Remove all that is in git's folder at one stroke, so that no part of it passes to the slug's next task."""
+        records = self.layout.records
+        trash = records.parent / ".trash" / records.name
+        files.remove(trash)
+        if records.exists():
+            trash.parent.mkdir(exist_ok=True)
+            files.remove(records.rename(trash))
+
+    def _refill(self) -> None:
+        """`git clean` or a stash may take the folder during a run. Saving the record alone would hide that."""
+        if not (self.layout.artifacts / STATE_FILE).exists():
+            for copy in self._copies():
+                if not (own := self.layout.artifacts / copy.name).exists():
+                    files.replace(own, copy.read_bytes())
+
+    def _copies(self) -> list[Path]:
+        """The record comes last: once it is back, the rest is taken to be."""
+        return sorted(self.copies.glob("[!.]*"), key=lambda path: path.name == STATE_FILE)
 
     def _take_lock(self, held: ExitStack, patience: float) -> bool:
         give_up = time.monotonic() + patience
@@ -127,8 +153,8 @@ class Store:
 
     def _mirror(self, name: str) -> None:
         own, copy = self.layout.artifacts / name, self.copies / name
-        if name != STATE_FILE and own.is_file() and (content := own.read_bytes()) != copy.read_bytes():
-            files.replace(copy, content)
+        if own.is_file() and (not copy.exists() or own.read_bytes() != copy.read_bytes()):
+            files.replace(copy, own.read_bytes(), durable=True)
 
     def _shown(self, name: str) -> str:
         return self.layout.shown(self.layout.artifacts / name)

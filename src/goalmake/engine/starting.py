@@ -1,0 +1,62 @@
+"""Where a task's branch starts."""
+
+from typing import TYPE_CHECKING
+
+from goalmake.errors import Refused
+from goalmake.git.repository import Repository
+
+if TYPE_CHECKING:
+    from goalmake.engine.task import Task
+
+
+def starting_point(repository: Repository, given: str | None) -> tuple[str, str]:
+    """The name and the commit of `base=`, or else of HEAD."""
+    commit = repository.resolve(given or "HEAD")
+    if commit is None and given:
+        raise Refused(f'"{given}" is no branch, tag or commit here.', place="base", remedy="Check it with `git log`.")
+    if commit is None:
+        remedy = "Make one: git add -A && git commit --allow-empty -m Start"
+        raise Refused("this repository has no commit yet.", remedy=remedy)
+    return given or repository.current_branch() or commit, commit
+
+
+def choose_base(task: "Task", *, first: bool) -> None:
+    """A task starts from HEAD or `base=`, and follows that until it has work or a baseline of its own."""
+    state, repository, given = task.state, task.repository, task.inputs.values["base"]
+    if state.pinned:
+        if given and given != state.base_ref and repository.resolve(given) != state.base:
+            remedy = f"Rebase {state.branch} yourself, or start afresh: goalmake clean {state.slug} --all"
+            raise Refused(
+                f"this task has started from {state.base_ref}, so base={given} comes too late.", remedy=remedy
+            )
+        return
+    name, commit = starting_point(repository, given) if given or first or state.refused else (state.base_ref, None)
+    commit = commit or repository.resolve(name) or state.base
+    if first:
+        _refuse_taken_branch(repository, state.branch)
+    if commit == state.base and name == state.base_ref:
+        return
+    state.base_ref, state.base = name, commit
+    task.branch.move_head(commit)
+    state.agent_owns_tree = True  # If this is cut short, the next run puts the branch there.
+    task.save()
+    task.branch.put_back()
+    start = commit[:10] if commit.startswith(name) else f"{name} at {commit[:10]}"
+    task.tell(f"Starting from {start}, on the branch {state.branch}.")
+    warn_of_unseen_changes(task)
+
+
+def warn_of_unseen_changes(task: "Task") -> None:
+    ours = (f"{task.settings.artifacts}/", task.settings.board, ".goalmake/", "goalmake.yaml", "dodo.py")
+    if unseen := [path for path in task.repository.uncommitted() if not path.startswith(ours)]:
+        listed = ", ".join(unseen[:3]) + f" and {len(unseen) - 3} more" * (len(unseen) > 3)
+        task.display.warn(f"The task will not see your uncommitted changes to {listed}.")
+
+
+def _refuse_taken_branch(repository: Repository, name: str) -> None:
+    parts = name.split("/")
+    clashes = [*("/".join(parts[:end]) for end in range(1, len(parts) + 1)), *repository.refs(f"refs/heads/{name}/")]
+    for other in (clash.removeprefix("refs/heads/") for clash in clashes):
+        if repository.identify(f"refs/heads/{other}"):
+            remedy = "Use another slug, rename that branch, or set branch_prefix in goalmake.yaml."
+            raise Refused(f"the task needs the branch {name}, and there is already a branch {other}.", remedy=remedy)
