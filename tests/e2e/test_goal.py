@@ -60,7 +60,7 @@ def test_only_what_is_stale_runs_again(project):
     assert (project.calls("develop"), project.calls("qa")) == (3, 1)
 
     project.run("doit", "-as", "goal:qa", "task=t")
-    assert (project.calls("develop"), project.calls("qa")) == (3, 2)
+    assert (project.calls("develop"), project.calls("qa"), project.state()["verdict"]) == (3, 2, "GOAL ACHIEVED")
 
     (project.worktree() / "health.txt").write_text("good\nand better\n")
     status = json.loads(project.run("goalmake", "status", "t", "--json"))

@@ -125,11 +125,27 @@ class Runner:
             record.memory["notes"] = digest([note.text for note in task.state.notes])
         if not result.conclusive:
             self._inconclusive.add(stage.name)
+        delivery = self._standing_delivery()
+        task.state.verdict = delivery and task.state.stage(delivery.name).summary
         task.save()
         task.store.journal(f"{stage.name}: {status}. {record.summary}")
-        if ran and stage.kind.name != "deliver":
-            task.post_to_board(f"{stage.name} {status}")
+        if delivery or ran:
+            task.post_to_board(delivery.label if delivery else f"{stage.name} {status}")
         task.display.stage_ended(stage.name, status, record.summary)
+        if stage.on_fail and record.objection and not self._may_go_back(stage):
+            limit = f"it has gone back to {stage.on_fail.goto} as often as it may ({self._bound(stage)})"
+            task.tell(f"{stage.name} does not send the work back: {limit}.")
+
+    def _standing_delivery(self) -> Stage | None:
+        """The deliver stage, if it has run and all that it rests on is up to date."""
+        pipeline = self.task.pipeline
+        for stage in reversed(pipeline.stages.values()):
+            if stage.kind.name == "deliver" and self.task.state.stage(stage.name).status in (
+                Status.PASSED,
+                Status.FAILED,
+            ):
+                return None if any(map(self.why_due, [stage, *pipeline.before(stage)])) else stage
+        return None
 
     def _may_go_back(self, stage: Stage) -> bool:
         edge, record = stage.on_fail, self.task.state.stage(stage.name)
@@ -150,7 +166,8 @@ class Runner:
         earlier.feedback.append({"stage": stage.name, "text": record.objection})
         earlier.returns = 0 if most is None else earlier.returns + 1  # A person's word starts the count again.
         record.status, record.objection, record.progress = Status.PENDING, "", {}
-        record.replies = [reply for reply in record.replies if reply.verb != "reject"]
+        rejected = {reply.about for reply in record.replies if reply.verb == "reject"}
+        record.replies = [reply for reply in record.replies if reply.about not in rejected]  # Earlier approvals too.
         self.task.save()
         count = "" if most is None else f" ({earlier.returns} of at most {most})"
         self.task.tell(f"{stage.name} sends the work back to {stage.on_fail.goto}{count}.")

@@ -37,7 +37,7 @@ def check_templates(project: Project, pipeline: Pipeline) -> None:
             _check_names(project.analyst.uses(Source(node.text(), node.place)), pipeline, stage, ())
 
     check_value(pipeline.title, None)
-    for stage in pipeline.stages.values():
+    for stage in pipeline.every_stage:
         check_value(stage.on_fail.most if stage.on_fail else None, stage)
         for key, source in sources(project, stage):
             uses = project.analyst.uses(source)
@@ -52,9 +52,11 @@ def check_templates(project: Project, pipeline: Pipeline) -> None:
 
 
 def check_inputs(task: Task) -> None:
-    verifies = any(stage.kind.name == "verify" for stage in task.pipeline.stages.values())
-    texts = (node.value for stage in task.pipeline.stages.values() for node in stage.values.values())
-    if not task.settings.verify and (verifies or "{{ verify }}" in texts):
+    def verifies(stage: Stage) -> bool:
+        read = (path for _, source in sources(task.project, stage) for path in task.project.analyst.uses(source).paths)
+        return stage.kind.name == "verify" or ("verify",) in read
+
+    if not task.settings.verify and any(map(verifies, task.pipeline.stages.values())):
         remedy = 'Run `goalmake init`, or give the command that runs your tests: verify="python -m pytest -q"'
         raise Refused("verify is not set, and no work is kept without it.", place=settings.FILE, remedy=remedy)
 

@@ -10,7 +10,6 @@ def run(job: Job) -> Result:
     task.state.verdict = verdict
     if succeeded and job.option("remove_worktree"):
         task.branch.remove_checkouts()
-    task.post_to_board(job.stage.label)
     return Result(succeeded, verdict, text)
 
 
