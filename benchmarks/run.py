@@ -1,0 +1,68 @@
+"""`./do bench`: each figure beside its yardstick and its target. Name some to run only those."""
+
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import backlog
+import overhead
+
+Row = tuple[str, str, float, float | None]  # What, the two sides, the figure, and the most that it may be.
+
+
+def ratio(what: str, ours: float, yardstick: float, most: float | None) -> Row:
+    return what, f"{ours * 1000:.1f} ms / {yardstick * 1000:.1f} ms", ours / yardstick, most
+
+
+def iteration(scratch: Path) -> Iterator[Row]:
+    found = overhead.iteration(scratch)
+    yield ratio("An iteration / a bare shell loop's", found["ours"], found["bare"], 3)
+    yield ratio("The same over 60, start-up included", found["whole"], found["bare"], None)
+
+
+def container(scratch: Path) -> Iterator[Row]:
+    if found := overhead.container(scratch):
+        yield ratio("What a container adds / three `docker run`s", found["added"], found["three_runs"], 0.5)
+    else:
+        print(f"Not measured: containers, which need an engine with the image {overhead.IMAGE}", file=sys.stderr)
+
+
+def long_run(scratch: Path) -> Iterator[Row]:
+    found = overhead.long_run(scratch)
+    yield ratio("Iteration 500 / iteration 10", found["late"], found["early"], 1.3)
+    yield "Peak memory of that run, in MiB", "", found["megabytes"], 60
+
+
+def up_to_date(scratch: Path) -> Iterator[Row]:
+    found = overhead.up_to_date(scratch)
+    yield ratio("An up-to-date `doit goal` / an empty `doit list`", found["ours"], found["listing"], 3)
+
+
+def large_repository(scratch: Path) -> Iterator[Row]:
+    found = overhead.large_repository(scratch)
+    yield ratio("An iteration among 50,000 files / `git status`", found["ours"], found["status"], 8)
+
+
+def items(_scratch: Path) -> Iterator[Row]:
+    found = backlog.measure()
+    yield ratio("A backlog item among 1,000 / among 100", found["large"], found["small"], 1.5)
+
+
+def main(names: list[str]) -> None:
+    known = {each.__name__: each for each in (iteration, container, long_run, up_to_date, large_repository, items)}
+    if unknown := set(names) - set(known):
+        raise SystemExit(f"There is no benchmark {unknown.pop()}. Choose from: {', '.join(known)}.")
+    print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+    print("| | Measured | Figure | At most | |\n|---|---|---|---|---|")
+    for name in names or known:
+        with tempfile.TemporaryDirectory(prefix="goalmake-bench-") as scratch:
+            for what, sides, figure, most in known[name](Path(scratch)):
+                verdict = "" if most is None else "met" if figure <= most else "NOT MET"
+                print(f"| {what} | {sides} | {figure:.2f} | {most or ''} | {verdict} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
