@@ -1,5 +1,4 @@
 import json
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -64,14 +63,16 @@ def test_a_damaged_line_is_refused_and_left_alone(tracker, path, line):
     assert refusal.value.place == f"{path}:2" and path.read_text() == damaged
 
 
-@pytest.mark.parametrize("lose", [lambda path: path.unlink(), lambda path: path.write_text("\n")])
-def test_a_lost_file_is_refused_and_can_be_restored(connect, path, lose):
+def test_an_emptied_file_is_refused_and_a_lost_one_comes_back(connect, path):
     item = connect().add(Item("a", "A"))
-    lose(path)
-    with pytest.raises(Refused, match="gone or empty"):
+    path.write_text("\n")
+    with pytest.raises(Refused, match="is empty"):
         connect().read()
-    shutil.copy(path.parent / "run/backlog.copy", path)
-    assert connect().read().items == (item,)
+    path.unlink()
+    assert connect().read().items == (item,) and not path.exists()
+    with connect().transaction():
+        pass
+    assert json.loads(path.read_text())["id"] == "a"
 
 
 def test_a_failed_transaction_changes_nothing(tracker):

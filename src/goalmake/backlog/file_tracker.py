@@ -19,13 +19,13 @@ _LIMIT = 500 * files.MEGABYTE
 class FileTracker:
     """A `Tracker` on `path`. A transaction is one atomic write, or none if it raises.
 
-    Two files lie beside `lock`: the mark of a pause, and a copy of what was last written, by which a lost backlog is
-    told from one that never began. Remove them with the backlog to start afresh.
+    Two files lie beside `lock`: the mark of a pause, and (unless `copy` puts it elsewhere) a copy of what was last
+    written, which stands in for a file that is gone. Remove them with the backlog to start afresh.
     """
 
-    def __init__(self, path: Path, lock: Path) -> None:
+    def __init__(self, path: Path, lock: Path, copy: Path | None = None) -> None:
         self._path, self._lock = path, lock
-        self._copy, self._pause = lock.with_suffix(".copy"), lock.with_suffix(".paused")
+        self._copy, self._pause = copy or lock.with_suffix(".copy"), lock.with_suffix(".paused")
         self._items: dict[str, Item] = {}
         self._lines: dict[str, bytes] = {}  # By id, in the file's order. Only a changed item is serialised again.
         self._content: bytes | None = None  # What the two above were read from.
@@ -47,7 +47,7 @@ class FileTracker:
             self._inside = True
             try:
                 yield
-                if self._changed:
+                if self._changed or (self._items and not self._path.exists()):
                     self._save()
             finally:
                 if self._changed:
@@ -98,18 +98,19 @@ class FileTracker:
     def _load(self) -> None:
         # Bytes are compared, since size, time and inode can all survive a quick edit such as a changed priority.
         begun = self._copy.exists()
+        source = self._copy if begun and not self._path.exists() else self._path
         try:
-            content = self._path.read_bytes()
+            content = source.read_bytes()
         except FileNotFoundError:
             content = b""
         except OSError as error:
             raise Refused(f"cannot be read: {error.strerror}.", place=self._path, remedy="Check the path.") from None
         if content and content == self._content:
             return
-        items, lines = self._parse(files.read_text(self._path, limit=_LIMIT) if content else "")
+        items, lines = self._parse(files.read_text(source, limit=_LIMIT) if content else "")
         if begun and not items:
-            remedy = f"Copy {self._copy} over it to go on, or start afresh with `goalmake clean SLUG --all`."
-            raise Refused("is gone or empty, though the backlog had items.", place=self._path, remedy=remedy)
+            remedy = "Delete it to go on from goalmake's copy, or start afresh with `goalmake clean SLUG --all`."
+            raise Refused("is empty, though the backlog had items.", place=self._path, remedy=remedy)
         self._items, self._lines, self._content = items, lines, content
 
     def _parse(self, text: str) -> tuple[dict[str, Item], dict[str, bytes]]:

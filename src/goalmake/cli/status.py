@@ -6,7 +6,7 @@ from typing import Any
 
 from goalmake.cli import here
 from goalmake.console.screen import write
-from goalmake.engine import budget, opening, wording
+from goalmake.engine import budget, opening, progress, wording
 from goalmake.engine.project import Project
 from goalmake.engine.runner import Runner
 from goalmake.engine.task import Task
@@ -52,6 +52,8 @@ def _facts(task: Task) -> dict[str, Any]:
         entry.measurement for entry in state.history if entry.outcome == "kept" and entry.measurement is not None
     ]
     wait = state.waiting if not running and not _is_settled(task) else None
+    reports = progress.of(task)
+    advice = [line for report in reports.values() for line in report.next]
     current = next((name for name, reason in stale.items() if reason), None)
     if running or wait:
         word = f"running {current or ''}".strip() if running else f"waiting for {wait and wait.wants}"
@@ -79,7 +81,8 @@ def _facts(task: Task) -> dict[str, Any]:
             {"name": name, "status": record.status, "summary": record.summary, "stale": stale[name] or None}
             for name, record in ((name, state.stage(name)) for name in task.pipeline.stages)
         ],
-        "next": task.ways_on() if wait else _next(task, running, bool(current)),
+        "progress": {name: {"headline": p.headline, "lines": p.lines, **p.json} for name, p in reports.items()},
+        "next": task.ways_on() if wait else _next(task, running, bool(current), advice),
     }
 
 
@@ -88,12 +91,14 @@ def _is_settled(task: Task) -> bool:
     return wait is not None and any(reply.about == wait.about for reply in task.state.stage(wait.stage).replies)
 
 
-def _next(task: Task, running: bool, stale: bool) -> list[str]:
+def _next(task: Task, running: bool, stale: bool, advice: list[str]) -> list[str]:
     state = task.state
     if running:
         return [f"goalmake steer {state.slug} --note TEXT", f"or: goalmake steer {state.slug} --pause"]
     if stale:
         return [task.command]
+    if advice:
+        return advice
     last = list(task.pipeline.stages.values())[-1]
     if state.stage(last.name).status is Status.PASSED:
         return [f"git merge {state.branch}"] if task.commits else []
@@ -135,6 +140,7 @@ def _report(task: Task, facts: dict[str, Any]) -> str:
     ]
     sections = [
         f"{state.slug} ({state.pipeline}): {facts['state']}\n{_columns([row for row in overview if row[1]], '  ')}",
+        *("\n  ".join([f"Progress: {p['headline']}", *p["lines"]]) for p in facts["progress"].values()),
         f"Stages\n{_columns(stages, '  ')}",
         attempts and f"Last attempts\n{_columns(attempts, '  ')}",
         facts["waiting"] and facts["waiting"]["text"],

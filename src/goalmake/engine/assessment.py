@@ -13,6 +13,7 @@ from goalmake.judge.guards.patterns import Patterns
 from goalmake.model import Change
 from goalmake.state.record import Flight, Outcome
 
+CONFLICT = "It conflicts with work that was kept in the meantime."
 _MOST_SHOWN = 8
 
 
@@ -33,13 +34,16 @@ class Assessment:
 
 
 class Assessor:
-    def __init__(self, job: Job, budget: Budget, *, greenfield: bool = False, checks: tuple[str, ...] = ()) -> None:
-        """`checks` are further commands whose scripts no attempt may change."""
+    def __init__(
+        self, job: Job, budget: Budget, *, start: str = "", greenfield: bool = False, scripts: tuple[str, ...] = ()
+    ) -> None:
+        """The tests of `start`, or else of the task's base, are protected, and so are `scripts`."""
         self._job = job
         self._task = job.task
         self._budget = budget
         self._greenfield = greenfield
-        self._checks = checks
+        self._start = start
+        self._scripts = scripts
         self.judges = [job.other(name) for name in job.option("judges")]
         self.gates = [judge for judge in self.judges if judge.stage.kind.name != "measure"]
         self._changes: tuple[str | None, list[Change]] = (None, [])
@@ -92,7 +96,7 @@ class Assessor:
             return so_far
         repository, state = self._task.repository, self._task.state
         vouched = (entry for entry in reversed(state.history) if entry.outcome is Outcome.MANUAL or entry.approved)
-        trusted = next((entry.commit for entry in vouched if entry.commit), state.base)
+        trusted = self._start or next((entry.commit for entry in vouched if entry.commit), state.base)
         assert flight.commit
         added = self.guards.test_additions(repository.changes(trusted, flight.commit))
         if not added:
@@ -126,18 +130,17 @@ class Assessor:
         job, settings = self._job, self._task.settings
         stop_if = job.script("stop_if") if "stop_if" in job.stage.kind.options else None
         commands = [*(check.run for check in settings.verify), settings.build, settings.format, settings.setup, stop_if]
-        commands += [*self._checks, *self._later_scripts(private=False), *hidden]
+        commands += [*self._later_scripts(private=False), *hidden]
         policy = Policy(
             scope=tuple(job.option("scope") or ()),
             allow=self._allow,
             checks=tuple(filter(None, commands)),
             criterion=next((judge.script("measure") or "" for judge in self.judges if judge not in self.gates), ""),
+            scripts=self._scripts,
             own=(f"/{settings.artifacts}/{self._task.state.slug}/", f"/{settings.board}"),
             dependencies=job.option("dependencies"),
         )
-        base = self._task.state.base
-        if job.stage.kind.name not in ("improve", "develop"):
-            base = self._task.state.head  # Each item is a task of its own, so earlier items' tests are protected.
+        base = self._start or self._task.state.base
         return Guards(policy, self._task.repository.files(base), greenfield=self._greenfield)
 
     def _later_scripts(self, *, private: bool) -> list[str]:
@@ -172,7 +175,7 @@ class Assessor:
         assert flight.commit
         tree = repository.replay(flight.parent, flight.commit, state.head)
         if tree is None:
-            return Assessment(Outcome.ERROR, "It conflicts with work that was kept in the meantime.")
+            return Assessment(Outcome.ERROR, CONFLICT)
         if tree == state.tree:
             return Assessment(Outcome.DISCARDED, "The same change was kept in the meantime.")
         subject = repository.subjects(flight.commit, 1)[0].partition(" ")[2]

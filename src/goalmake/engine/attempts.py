@@ -27,6 +27,9 @@ class Assignment:
 
     names: dict[str, Any] = field(default_factory=dict)
     subject: str = ""
+    edits: str | None = None  # An earlier attempt's commit, to go on from.
+    reference: str = ""  # A document that the agent can read at REFERENCE_FILE.
+    greenfield: bool = False  # There is no project yet, so `setup` may fail.
 
 
 class Attempts:
@@ -172,11 +175,13 @@ class Attempts:
 
     def _order(self, flight: Flight, assignment: Assignment) -> Order:
         task, state = self._task, self._state
+        if assignment.edits and not flight.commit and (parent := task.repository.resolve(f"{assignment.edits}^")):
+            flight.parent, flight.commit = parent, assignment.edits
         resumed = self._edits_to_resume(flight)
         start = resumed or task.branch.resting
         if resumed and flight.slot == WORK:
             task.branch.checkout.lay(start)
-        own = [entry for entry in state.history[-50:] if entry.item == flight.item]
+        own = [entry for entry in state.history if entry.item == flight.item]
         names = {
             "attempt": flight.attempt,
             "recent": own[-_RECENT:],
@@ -198,6 +203,8 @@ class Attempts:
             self.budget.seconds_left,
             assignment.subject,
             self._history(),
+            reference=assignment.reference,
+            greenfield=assignment.greenfield,
         )
 
     def _edits_to_resume(self, flight: Flight) -> str | None:
@@ -243,6 +250,7 @@ class Attempts:
             stage=flight.stage,
             round=flight.round,
             item=flight.item,
+            ending=flight.ending,
             samples=assessment.samples if assessment.samples[1:] else (),
             approved=assessment.approved and assessment.sound,
             agent=flight.agent,

@@ -19,6 +19,8 @@ def spent(state: TaskState) -> str:
     parts = []
     if most := limits.get("max_iterations"):
         parts.append(f"{state.iterations_used}/{most:g} iterations")
+    if most := limits.get("max_runs"):
+        parts.append(f"{state.runs_used}/{most:g} runs")
     if most := limits.get("max_minutes"):
         parts.append(f"{state.seconds_used / 60:.1f}/{most:g} min")
     if most := limits.get("max_cost"):
@@ -34,6 +36,8 @@ class Budget:
         self._heartbeat = job.task.layout.records / "seconds"
         self._since: float | None = None
         self.limits: dict[str, float | None] = dict.fromkeys(("max_iterations", "max_minutes", "max_cost"))
+        if "max_runs" in job.stage.kind.options:
+            self.limits |= {name: job.option(name) for name in ("max_runs", "max_minutes", "max_cost")}
         if "max_iterations" in job.stage.kind.options:
             self.limits = {name: job.option(name) for name in self.limits}
             given = [name for name in ("max_iterations", "max_minutes") if job.given(name)]
@@ -48,6 +52,8 @@ class Budget:
         self.tick()
         if self.iterations_left <= 0:
             return f"The budget of {wording.count(int(self.limits['max_iterations'] or 0), 'iteration')} is spent."
+        if self.runs_left <= 0:
+            return f"The budget of {wording.count(int(self.limits['max_runs'] or 0), 'run')} is spent."
         if self.seconds_left <= 0:
             return f"The budget of {self.limits['max_minutes']:g} min is spent."
         if self.cost_left is not None and self.cost_left <= 0:
@@ -58,6 +64,11 @@ class Budget:
     def iterations_left(self) -> float:
         most = self.limits["max_iterations"]
         return float("inf") if most is None else most - self._state.iterations_used
+
+    @property
+    def runs_left(self) -> float:
+        most = self.limits.get("max_runs")
+        return float("inf") if most is None else most - self._state.runs_used
 
     @property
     def seconds_left(self) -> float:

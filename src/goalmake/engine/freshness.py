@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from goalmake.engine import context, validation
+from goalmake.engine.job import Job
 from goalmake.engine.task import Task
 from goalmake.pipeline.definition import Stage
 from goalmake.state.record import Outcome, Status, digest
@@ -60,6 +61,8 @@ def why_stale(task: Task, stage: Stage, current: Fingerprint | None = None) -> s
         return ""
     if stage.target and task.store.read(stage.target) is None:
         return f"{stage.target} is gone"
+    if stage.kind.watches and (reason := (job := Job(task, stage)).kind.why_stale(job)):
+        return str(reason)
     return _why_worth_another_go(task, stage) if stage.kind.changes_code and record.status is Status.FAILED else ""
 
 

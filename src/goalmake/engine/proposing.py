@@ -11,6 +11,7 @@ from goalmake.engine.workspace import Leaked, Unbuildable, Workspace
 from goalmake.model import Deadline
 
 HISTORY_FILE = "\0history\0"  # Stands in a prompt for a path that only the agent's machine knows.
+REFERENCE_FILE = "\0reference\0"
 _FORMAT_SECONDS = 600
 
 
@@ -24,6 +25,8 @@ class Order:
     seconds: float
     subject: str = ""  # Of the commit; without it, the agent's summary is.
     history: str = field(default="", repr=False)
+    reference: str = field(default="", repr=False)
+    greenfield: bool = False  # `setup` may fail, since this attempt is to create the project.
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,9 @@ def _propose(workshop: Workshop, space: Workspace, order: Order, stop: Deadline)
     _install(space, order, workshop)
     history = space.inbox / "history.md"
     files.replace(history, order.history)
+    if order.reference:
+        files.replace(space.inbox / "reference.md", order.reference)
+        request = replace(request, prompt=request.prompt.replace(REFERENCE_FILE, str(space.inbox / "reference.md")))
     answer = workshop.caller.call(
         space, replace(request, prompt=request.prompt.replace(HISTORY_FILE, str(history))), deadline
     )
@@ -89,7 +95,7 @@ def _install(space: Workspace, order: Order, workshop: Workshop) -> None:
         space.install(order.start, log, order.request.choice.image)
     except Unbuildable:
         space.checkout.lay(order.start)
-        if order.start == order.parent:
+        if order.start == order.parent and not order.greenfield:
             raise
 
 

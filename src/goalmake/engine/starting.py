@@ -4,16 +4,19 @@ from typing import TYPE_CHECKING
 
 from goalmake.errors import Refused
 from goalmake.git.repository import Repository
+from goalmake.pipeline.reader import is_template
 
 if TYPE_CHECKING:
     from goalmake.engine.task import Task
 
 
-def starting_point(repository: Repository, given: str | None) -> tuple[str, str]:
-    """The name and the commit of `base=`, or else of HEAD."""
+def starting_point(repository: Repository, given: str | None, *, greenfield: bool = False) -> tuple[str, str]:
+    """The name and the commit of `base=`, or else of HEAD. A `greenfield` task can start before the first commit."""
     commit = repository.resolve(given or "HEAD")
     if commit is None and given:
         raise Refused(f'"{given}" is no branch, tag or commit here.', place="base", remedy="Check it with `git log`.")
+    if commit is None and greenfield:
+        commit = repository.commit(repository.git("mktree", stdin=""), None, "Start")
     if commit is None:
         remedy = "Make one: git add -A && git commit --allow-empty -m Start"
         raise Refused("this repository has no commit yet.", remedy=remedy)
@@ -30,7 +33,10 @@ def choose_base(task: "Task", *, first: bool) -> None:
                 f"this task has started from {state.base_ref}, so base={given} comes too late.", remedy=remedy
             )
         return
-    name, commit = starting_point(repository, given) if given or first or state.refused else (state.base_ref, None)
+    options = (stage.values.get("greenfield") for stage in task.pipeline.stages.values())
+    greenfield = any(node and not is_template(node) and node.flag() for node in options)
+    afresh = given or first or state.refused
+    name, commit = starting_point(repository, given, greenfield=greenfield) if afresh else (state.base_ref, None)
     commit = commit or repository.resolve(name) or state.base
     if first:
         _refuse_taken_branch(repository, state.branch)
@@ -48,7 +54,8 @@ def choose_base(task: "Task", *, first: bool) -> None:
 
 def warn_of_unseen_changes(task: "Task") -> None:
     ours = (f"{task.settings.artifacts}/", task.settings.board, ".goalmake/", "goalmake.yaml", "dodo.py")
-    if unseen := [path for path in task.repository.uncommitted() if not path.startswith(ours)]:
+    read_here = [task.inputs.values[name] for name, each in task.pipeline.inputs.items() if each.option.type == "path"]
+    if unseen := [path for path in task.repository.uncommitted() if not (path.startswith(ours) or path in read_here)]:
         listed = ", ".join(unseen[:3]) + f" and {len(unseen) - 3} more" * (len(unseen) > 3)
         task.display.warn(f"The task will not see your uncommitted changes to {listed}.")
 

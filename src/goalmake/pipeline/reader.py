@@ -19,7 +19,7 @@ def read(name: str, place: str, document: dict[str, Node]) -> Pipeline:
     if not nodes:
         raise Refused("the pipeline has no stages.", place=place, remedy='List them under "stages:".')
     above = [None, *nodes]
-    stages = {key: _stage(key, node, above[index], nodes) for index, (key, node) in enumerate(nodes.items())}
+    stages = {key: read_stage(key, node, above[index], nodes) for index, (key, node) in enumerate(nodes.items())}
     declared = document["inputs"].mapping() if "inputs" in document else {}
     pipeline = Pipeline(
         name=name,
@@ -41,7 +41,7 @@ def is_template(node: Node) -> bool:
     return isinstance(node.value, list) and any(map(is_template, node.value))
 
 
-def _stage(name: str, node: Node, above: str | None, known: dict[str, Node]) -> Stage:
+def read_stage(name: str, node: Node, above: str | None, known: dict[str, Node]) -> Stage:
     if not re.fullmatch(r"[A-Za-z][\w-]*", name, re.ASCII):
         raise node.refuse("cannot name a stage.", "Use letters, digits, - and _, and start with a letter.")
     kind = _kind(name, node)
@@ -162,6 +162,9 @@ def _check_references(pipeline: Pipeline, stage: Stage, keys: dict[str, Node]) -
     if stage.kind.name == "improve" and kinds.count("measure") != 1:
         problem = f'stage "{stage.name}" needs exactly one measure stage among its judges.'
         raise Refused(problem, place=stage.place, remedy='List it under "judges".')
+    if stage.kind.name == "each" and "prd" not in stage.values:
+        remedy = 'Add "prd:" with the path of a Markdown file.'
+        raise Refused(f'stage "{stage.name}" does not say where its items are.', place=stage.place, remedy=remedy)
     if stage.kind.name == "approve" and (len(kinds) != 1 or not pipeline.stages[stage.referred[0]].target):
         raise keys["approve"].refuse("must name one stage that has a target.", "A person approves that file.")
 

@@ -49,6 +49,7 @@ class Kind:
     facts: tuple[str, ...] = ()  # What later stages can read of it, beside what all stages offer.
     changes_code: bool = False
     judges_code: bool = False
+    watches: bool = False  # It depends on more than its fingerprint, so its module has `why_stale`.
 
 
 def _input(type: str, help: str, default: str | None = None, choices: tuple[str, ...] = ()) -> Option:
@@ -91,9 +92,10 @@ KINDS = {
                 "questions": Option("whole", default="0"),
                 "verdict": Option("flag", default="false"),
                 "evidence": Option("text"),
+                "choices": Option("list"),
             },
-            names=(*_PROMPT_NAMES, "previous", "answers", "questions_left"),
-            facts=("evidence",),
+            names=(*_PROMPT_NAMES, "previous", "answers", "questions_left", "choices"),
+            facts=("evidence", "choice"),
         ),
         Kind("render", Option("template")),
         Kind("run", Option("command"), {**_SHELL, "files": Option("list")}, judges_code=True),
@@ -120,6 +122,7 @@ KINDS = {
                 ),
                 "greenfield": Option("flag", default="false"),
             },
+            facts=("greenfield",),
         ),
         Kind(
             "improve",
@@ -145,6 +148,35 @@ KINDS = {
             names=_ATTEMPT_NAMES,
             facts=("ending",),
             changes_code=True,
+        ),
+        Kind(
+            "each",
+            Option("prompt"),
+            {
+                **_ATTEMPTS,
+                "prd": Option("path"),
+                "max_runs": _input("count", "Stop after this many runs of an agent."),
+                **{name: _BUDGET[name] for name in ("max_minutes", "max_cost", "cluster")},
+                "workers": _input("count", "Work on this many ready items at once.", "1"),
+                "retries": _input("whole", "Try an item that failed again this many times, then block it.", "1"),
+                "max_item_runs": _input("count", "Block an item that is unfinished after this many runs.", "5"),
+                "checkpoint_runs": Option("count", default="3"),
+                "checkpoint_hours": Option("number", default="4"),
+                "confidence_items": Option("count", default="10"),
+                "partial_credit": Option("number", default="0.5"),
+                "penalty_items": Option("whole", default="3"),
+                "blocked_penalty": Option("number", default="0.15"),
+                "pause_below": Option("number", default="0.7"),
+                "pause_blocked": Option("whole", default="2"),
+            },
+            names=(
+                *_ATTEMPT_NAMES,
+                *("item", "blocks", "alongside", "commits", "checkpoint", "redirects", "earlier_notes"),
+                *("prd_file", "greenfield", "setup"),
+            ),
+            facts=("ending", "items", "dependencies", "ways_on"),
+            changes_code=True,
+            watches=True,
         ),
         Kind("approve", Option("stages"), {"grants": Option("text")}, facts=("granted",)),
         Kind(

@@ -62,6 +62,7 @@ class Entry:
     stage: str = ""
     round: int = 0  # The first attempt of those that ran at once.
     item: str | None = None
+    ending: str = ""  # How the agent's call ended.
     samples: tuple[float, ...] = ()
     approved: bool = False  # A person let it past the guards.
     agent: str = ""
@@ -177,6 +178,11 @@ class TaskState:
 
     def stage(self, name: str) -> StageRecord:
         return self.stages.setdefault(name, StageRecord())
+
+    @property
+    def runs_used(self) -> int:
+        """The agent's runs on a backlog's items, whatever came of them."""
+        return sum(entry.item is not None for entry in self.history)
 
     @property
     def next_attempt(self) -> int:

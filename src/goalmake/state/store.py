@@ -153,7 +153,7 @@ class Store:
 
     def _mirror(self, name: str) -> None:
         own, copy = self.layout.artifacts / name, self.copies / name
-        if own.is_file() and (not copy.exists() or own.read_bytes() != copy.read_bytes()):
+        if own.is_file() and own.stat().st_size and (not copy.exists() or own.read_bytes() != copy.read_bytes()):
             files.replace(copy, own.read_bytes(), durable=True)
 
     def _shown(self, name: str) -> str:

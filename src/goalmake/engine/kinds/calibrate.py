@@ -4,6 +4,7 @@ from goalmake.engine import wording
 from goalmake.engine.bench import Judgement
 from goalmake.engine.gauge import Gauge
 from goalmake.engine.job import Job, Result
+from goalmake.engine.workspace import Unbuildable
 from goalmake.errors import Refused
 from goalmake.judge.guards import Guards, Policy
 from goalmake.output import trim
@@ -13,8 +14,9 @@ def run(job: Job) -> Result:
     state = job.task.state
     job.preflight()
     found = []
+    greenfield = job.option("greenfield") and not Guards(Policy(), job.task.repository.files(state.base)).has_tests
     for judge in map(job.other, job.option("calibrate")):
-        baseline = job.task.bench.baseline(judge, afresh=job.forced)
+        baseline = _baseline(job, judge, greenfield)
         if judge.stage.kind.name == "measure":
             gauge = Gauge(judge)
             state.baseline, state.success_criterion_cmd = gauge.value(baseline), gauge.script
@@ -22,14 +24,30 @@ def run(job: Job) -> Result:
             found.append(f"{judge.stage.name}: {gauge.show(baseline)}{samples}; the target is {gauge.goal}.")
         elif baseline.passed:
             found.append(f"{judge.stage.name}: {baseline.summary}")
-        elif job.option("greenfield") and not Guards(Policy(), job.task.repository.files(state.base)).has_tests:
-            found.append(f"There are no tests yet, so the first change must turn {judge.stage.name} green.")
+        elif greenfield:
+            name = judge.stage.name
+            found.append(f"There are no tests yet, so the first change must turn {name} green: {baseline.summary}")
         else:
             for name in ("baseline", "standing"):  # The fault may be outside the commit, so look again next time.
                 judge.record.memory.pop(name, None)
             raise _red(job, judge, baseline)
     state.pinned = True
-    return Result(True, " ".join(found), "\n".join(found))
+    return Result(True, " ".join(found), "\n".join(found), {"greenfield": greenfield})
+
+
+def _baseline(job: Job, judge: Job, greenfield: bool) -> Judgement:
+    """Where there is no project yet, `setup` and `build` may have nothing to work on."""
+    bench, state = job.task.bench, job.task.state
+    try:
+        return bench.baseline(judge, afresh=job.forced)
+    except Unbuildable as error:
+        if not greenfield or judge.stage.kind.name == "measure":
+            raise
+        failed = Judgement(False, error.problem, error.detail)
+        bench.remember(judge, "baseline", state.base, failed)
+        if state.head == state.base:
+            bench.remember(judge, "standing", state.tree, failed)
+        return failed
 
 
 def _red(job: Job, judge: Job, baseline: Judgement) -> Refused:

@@ -30,6 +30,7 @@ class Guards:
         self._own = Patterns([*conventions.words("own"), *policy.own])
         criterion = policy.checks if policy.criterion.strip() == "verify_all" else (policy.criterion,)
         self._reach, self._measuring = Reach(base, [*policy.checks, *criterion]), Reach(base, criterion)
+        self._reach.scripts.update(policy.scripts)
         hooks.take_in(self._measuring)
         self._named_tests = Patterns(hooks.take_in(self._reach))
         self._test_code = Patterns([*conventions.words("test_code"), *self._named_tests.lines])

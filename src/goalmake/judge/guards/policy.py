@@ -10,6 +10,7 @@ class Policy:
     allow: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()  # The shell commands of verify_all, build, format and stop_if.
     criterion: str = ""
+    scripts: tuple[str, ...] = ()  # The paths of further scripts that judge the attempt.
     own: tuple[str, ...] = ()  # Files of goalmake's that settings place, such as the artifact folder.
     dependencies: Literal["free", "frozen"] = "free"
 

@@ -1,0 +1,39 @@
+description: Work through a PRD, one verified commit an item.
+title: "Build what {{ prd }} describes"
+inputs:
+  prd: {ask: "Which Markdown file lists the work?", type: path}
+  pull_request: {help: Publish a backlog that is done., type: flag, default: false}
+stages:
+  baseline: {calibrate: [verify_all], greenfield: true}
+  develop:
+    each: backlog_develop.md
+    prd: "{{ prd }}"
+    judges: [verify_all]
+    retries: 1             # Then the item is blocked, and only its dependants wait.
+    max_item_runs: 5       # Bounds an item that is partial, or overflows, every time.
+    checkpoint_runs: 3     # A checkpoint is also written on a failure and on a redirect.
+    checkpoint_hours: 4
+    confidence_items: 10   # Confidence is the share that is done of the items last tried,
+    partial_credit: 0.5    # counting this for a partial one,
+    blocked_penalty: 0.15  # less this for each blocked one
+    penalty_items: 3       # among the last few.
+    pause_below: 0.7       # Below this confidence the task pauses,
+    pause_blocked: 2       # if this many of those items are blocked.
+    target: 04_DEVELOPMENT.md
+    label: building
+  verify_all: {verify: all, always: true}
+  publish:
+    publish: backlog_pull_request.md
+    needs: [develop, verify_all]
+    when: pull_request and task.commits
+  deliver:
+    deliver: backlog_delivery.md
+    failure:
+      EMPTY: stages.develop.ending == "empty"
+      BLOCKED: stages.develop.ending == "blocked"
+      FAILED: stages.develop.ending == "failed"
+      BUDGET EXHAUSTED: stages.develop.ending == "budget"
+      STOPPED: not stages.develop.passed or not stages.verify_all.passed
+    success: {DONE: true}
+    target: 07_DELIVERY.md
+    label: backlog-done
