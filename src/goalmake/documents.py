@@ -15,6 +15,11 @@ from goalmake.errors import Refused, nearest
 _MOST_VALUES = 100_000
 _DEEPEST = 50
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+_SLIPS = {
+    r"^ *\t": "Line {} is indented with a tab. Use spaces.",
+    r"^```": "Line {} is a Markdown fence. Remove it.",
+    r"(^ *|:)\xa0": "Line {} has a no-break space, as text from a web page may. Type a plain one.",
+}
 
 
 @dataclass(frozen=True)
@@ -112,9 +117,8 @@ def parse(text: str, name: str) -> Node:
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        remedy = 'Indent with spaces, and quote any value that starts with { or holds ": ".'
-        place = f"{name}:{mark.line + 1}" if mark else name
-        raise Refused(f"not valid YAML: {problem}.", place=place, remedy=remedy) from None
+        place, line = (f"{name}:{mark.line + 1}", text.split("\n")[mark.line]) if mark else (name, "")
+        raise Refused(f"not valid YAML: {problem}.", place=place, detail=line[:200], remedy=_likely_fix(text)) from None
     except RecursionError:
         raise _too_large(name) from None
     return Node(None, f"{name}:1") if root is None else _convert(root, name, "", 0, iter(range(_MOST_VALUES)))
@@ -186,6 +190,13 @@ def _convert(source: Any, name: str, field: str, depth: int, budget: Iterator[in
         else:
             own[key.value] = _convert(value, name, _below(field, key.value), depth + 1, budget, line)
     return Node(merged | own, place, field)
+
+
+def _likely_fix(text: str) -> str:
+    for pattern, fix in _SLIPS.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            return fix.format(text.count("\n", 0, found.start()) + 1)
+    return 'Check the indentation, and quote any value that starts with { or holds ": ".'
 
 
 def _below(field: str, key: object) -> str:

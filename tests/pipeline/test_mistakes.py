@@ -97,6 +97,8 @@ def test_a_mistake_in_a_prompt(check, text, words):
         ("verify: x\nsandbox: dokcer\n", 'goalmake.yaml:2: sandbox cannot be "dokcer"'),
         ("copy: [../secrets]\n", "inside the repository"),
         ("branch_prefix: a b\n", "branch_prefix"),
+        ("verify: x\nsetup:\xa0y\ncache: z\n", "Line 2 has a no-break space"),
+        ("```yaml\nverify: x\n```\n", "Line 1 is a Markdown fence"),
         ("- verify\n", "must be a mapping"),
         (b"verify: caf\xe9\n", "goalmake.yaml:1: is not UTF-8"),
         pytest.param(BOMB, "aliases expand too far", id="aliases"),

@@ -126,7 +126,7 @@ class Runner:
         if not result.conclusive:
             self._inconclusive.add(stage.name)
         delivery = self._standing_delivery()
-        task.state.verdict = delivery and task.state.stage(delivery.name).summary
+        task.state.verdict = task.state.stage(delivery.name).summary if delivery else None
         task.save()
         task.store.journal(f"{stage.name}: {status}. {record.summary}")
         if delivery or ran:
@@ -139,7 +139,7 @@ class Runner:
     def _standing_delivery(self) -> Stage | None:
         """The deliver stage, if it has run and all that it rests on is up to date."""
         pipeline = self.task.pipeline
-        for stage in reversed(pipeline.stages.values()):
+        for stage in reversed(list(pipeline.stages.values())):
             if stage.kind.name == "deliver" and self.task.state.stage(stage.name).status in (
                 Status.PASSED,
                 Status.FAILED,
