@@ -2,6 +2,9 @@
 
 import os
 import subprocess
+import sys
+import termios
+from contextlib import suppress
 from pathlib import Path
 
 from goalmake.console.screen import Screen, harmless, write
@@ -11,27 +14,50 @@ from goalmake.engine.display import Decision
 class Conversation:
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
+        with suppress(ImportError):
+            import readline  # Importing it gives `input` its line editing.
+
+            if "libedit" not in (readline.__doc__ or ""):
+                readline.parse_and_bind("set enable-bracketed-paste on")  # So that pasted lines are one answer.
 
     def answer(self, question: str, proposal: str = "") -> str | None:
         with self._screen.quiet():
-            write(f"\n{question}" + (f" [{proposal}; - for none]" if proposal else ""))
+            write(f"\n{question}" + (f"\n(Enter for {proposal}, or - for none.)" if proposal else ""))
             typed = _read("> ")
             return typed if typed is None or not proposal else {"": proposal, "-": ""}.get(typed, typed)
 
     def decide(self, document: str, question: str, file: Path | None) -> Decision | None:
         choices = "[y]es, [c]hange, [e]dit, [l]ater" if file else "[y]es, [n]o, [l]ater"
+        shown = _content(file)
         with self._screen.quiet():
-            write("")
-            write(document)  # As it is written: rendering would hide comments that an agent will read.
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the text was shown approves nothing.
+            write(f"\n{document.rstrip()}")  # As it is written: rendering would hide comments that an agent will read.
             write(f"\n{question}")
             while (typed := _read(f"Approve? {choices}: ")) is not None and typed.lower() not in ("l", "later"):
-                if typed.lower() in ("y", "yes"):
-                    return Decision("approve")
-                if typed.lower() in ("c", "change", "n", "no") and (text := _read("What should change? ")):
-                    return Decision("reject", text)
-                if file and typed.lower() in ("e", "edit") and _edit(file):
+                decision = _decision(typed.lower(), file)
+                if file and _content(file) != shown:  # In our editor or in any other.
+                    write(f"{file.name} was edited, so it is looked at again.")
                     return Decision("edited")
+                if decision:
+                    return decision
         return None
+
+
+def _decision(choice: str, file: Path | None) -> Decision | None:
+    if choice in ("y", "yes"):
+        return Decision("approve")
+    if choice in ("c", "change", "n", "no"):
+        text = _read("What should change? ")
+        return Decision("reject", text) if text else None
+    if file and choice in ("e", "edit"):
+        _edit(file)
+    else:
+        write("Type one of the letters in brackets.")
+    return None
+
+
+def _content(file: Path | None) -> bytes | None:
+    return file.read_bytes() if file and file.exists() else None
 
 
 def _read(prompt: str) -> str | None:
@@ -42,10 +68,9 @@ def _read(prompt: str) -> str | None:
         return None
 
 
-def _edit(file: Path) -> bool:
+def _edit(file: Path) -> None:
     """The editor is the one child that gets the terminal, and no deadline. Like git, we take it as a shell command."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     code = subprocess.run(["sh", "-c", f'{editor} "$1"', "sh", file], check=False).returncode
     if code:
         write(f"{editor} exited {code}. Set EDITOR to another.")
-    return code == 0

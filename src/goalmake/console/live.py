@@ -23,14 +23,6 @@ class LiveView:
         self._gauges: dict[Gauge, str] = {}
         self._spinner = Spinner("dots")
         self._console = Console(highlight=False, soft_wrap=True)
-        self._live = Live(
-            get_renderable=self._draw,
-            console=Console(highlight=False),
-            transient=True,
-            refresh_per_second=8,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        )
         self.start()
 
     def show(self, gauge: Gauge, text: str) -> None:
@@ -41,6 +33,15 @@ class LiveView:
             self._live.console.print(Text(text, style), soft_wrap=True)
 
     def start(self) -> None:
+        """Each start has a new Live: one that was stopped would erase as many lines as it last drew."""
+        self._live = Live(
+            get_renderable=self._draw,
+            console=Console(highlight=False),
+            transient=True,
+            refresh_per_second=8,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
         with suppress(OSError):
             self._live.start()
 

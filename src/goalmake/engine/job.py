@@ -122,7 +122,7 @@ class Job:
             shown = question if artifact or not document else f"{document.strip()}\n\n{question}".strip()
             raise self.task.wait(Wait(self.stage.name, wants, shown, about, artifact))
         self.task.mailbox.reply(self.stage.name, reply)
-        self.task.read_mail()
+        self.task.read_mail(aloud=False)  # They have only just typed it.
         return reply
 
     def _ask_person(self, wants: str, question: str, document: str, about: str, artifact: str | None) -> Reply | None:
@@ -130,7 +130,8 @@ class Job:
         if person is None:
             return None
         if wants == "answer":
-            answer = person.answer(f"{document.strip()}\n{question}".strip())
+            asked = f"{document.strip()}\n{question}".strip()
+            answer = person.answer(f"{asked}\n\n(Enter leaves it to the agent; Ctrl-D leaves it for later.)")
             return None if answer is None else Reply("answer", about, answer or "Decide for yourself.")
         decision = person.decide(document, question, self.task.layout.artifacts / artifact if artifact else None)
         if decision is None:

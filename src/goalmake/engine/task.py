@@ -1,5 +1,6 @@
 """One slug's pipeline, inputs and record: what every stage works with."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,7 @@ class Task:
         self.display = display
         self.mailbox = Mailbox(self.layout)
         self.checked: set[str] = set()  # The stages whose preflight has passed in this run.
+        self.after_save: Callable[[], None] = lambda: None  # For keeping a copy off this machine.
 
     @cached_property
     def settings(self) -> Settings:
@@ -43,7 +45,7 @@ class Task:
     def workshop(self) -> "Workshop":
         from goalmake.engine.workshop import Workshop
 
-        chains = [stage.values["agents"] for stage in self.pipeline.stages.values() if "agents" in stage.values]
+        chains = [stage.values["agents"] for stage in self.pipeline.every_stage if "agents" in stage.values]
         chosen = [*(self.inputs.values["agent"] or ()), *(name for chain in chains for name in chain.texts())]
         return Workshop(self.repository, self.settings, self.layout, self.display, chosen)
 
@@ -72,6 +74,7 @@ class Task:
     def save(self) -> None:
         self.store.save(self.state)
         self.mailbox.discard(self.state)
+        self.after_save()
 
     def tell(self, text: str) -> None:
         """Say something, and note it in PM_LOG.md."""
@@ -99,11 +102,11 @@ class Task:
         self.store.write(stage.target, text)
         record.written = digest(text)
 
-    def read_mail(self) -> None:
+    def read_mail(self, *, aloud: bool = True) -> None:
         if told := self.mailbox.deliver(self.state):
             self.save()
             for line in told:
-                self.tell(line)
+                (self.tell if aloud else self.store.journal)(line)
 
     def heed_pause(self, stage: Stage) -> None:
         """Stop here if a person asked for that. Asking once pauses once."""
