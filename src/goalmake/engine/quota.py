@@ -15,10 +15,10 @@ def choice_of(job: Job) -> Choice:
     return Choice(chain, bool(named), job.option("model"), job.option("image"), job.option("timeout"))
 
 
-def await_quota(job: Job, until: float) -> None:
+def await_quota(job: Job, until: float, text: str = "") -> None:
     """With `wait=true`, sleep until some is back. Otherwise stop, and say when and how to go on."""
     task = job.task
-    text = f"Every agent is out of quota. The first is back at {wording.moment(until)}."
+    text = text or f"Every agent is out of quota. The first is back at {wording.moment(until)}."
     if not task.inputs.values["wait"]:
         raise task.wait(Wait(job.stage.name, "quota", f"{text} The work so far is saved.", until=until))
     task.save()

@@ -1,6 +1,7 @@
 """The git remote that a task is published to, and its forge if it has one."""
 
 import os
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,25 @@ if TYPE_CHECKING:
     from goalmake.forge.base import Forge
 
 _SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Counts of commits. As text it is empty if there is none."""
+
+    base: str = ""
+    unpushed: int = 0  # The task started from these, and the remote's base lacks them.
+    missed: int = 0  # The remote's base has these, and the branch lacks them.
+    conflicts: bool = False
+
+    def __str__(self) -> str:
+        carries = (
+            f"The branch also carries {wording.count(self.unpushed, 'earlier commit')} "
+            f"that {self.base} on the remote does not have."
+        )
+        moved = f"{self.base} has moved on by {wording.count(self.missed, 'commit')}"
+        effect = "and the branch now conflicts with it." if self.conflicts else "which the checks did not see."
+        return " ".join([carries] * bool(self.unpushed) + [f"{moved}, {effect}"] * bool(self.missed))
 
 
 class Remote:
@@ -31,7 +51,11 @@ class Remote:
     def forge(self) -> "Forge | None":
         from goalmake.forge.connect import connect
 
-        forge = connect(self._settings, self.url, os.environ) if self.url else None
+        if self.url is None:
+            return None
+        forge = connect(self._settings, self.url, os.environ)
+        if forge is None and (meant := self._repository.git("ls-remote", "--get-url", self.name)) != self.url:
+            forge = connect(self._settings, meant, os.environ)  # The URL was a shorthand, by `insteadOf`.
         if forge:
             self._task.workshop.masker.add([forge.token])
         return forge
@@ -61,7 +85,10 @@ class Remote:
             if not ahead and theirs != state.shared.get("pushed"):
                 worktree = self._task.layout.shown(self._task.layout.run / "work")
                 pull = f"git -C {worktree} pull --no-rebase {self.name} {state.branch}"
-                remedy = f"Take them in with `{pull}`, then run the same command again."
+                remedy = (
+                    f"Nothing was pushed. Take them in: {pull}\n"
+                    f"Then run {self._task.command} to check and publish the whole."
+                )
                 raise Refused(
                     f"{state.branch} has commits there that are not this task's.", place=self.name, remedy=remedy
                 )
@@ -72,31 +99,40 @@ class Remote:
         self._task.save()
 
     def base_branch(self) -> str:
-        """The branch that the task started from if the remote has it, or else the default one."""
+        """The branch that the task started from, or the one that it tracks, or else the default one."""
         assert self.forge
-        name = self._task.state.base_ref.removeprefix("refs/heads/").removeprefix(f"{self.name}/")
-        return name if self.tip(f"refs/heads/{name}") else self.forge.default_branch()
+        config, name = self._repository.config, self._task.state.base_ref
+        for prefix in ("refs/heads/", "refs/remotes/", f"{self.name}/"):
+            name = name.removeprefix(prefix)
+        tracks = config.get(f"branch.{name}.merge") if config.get(f"branch.{name}.remote") == self.name else None
+        default = self.forge.default_branch()
+        for ref in filter(None, (f"refs/heads/{name}", tracks, f"refs/heads/{default}")):
+            if self.tip(ref):
+                return ref.removeprefix("refs/heads/")
+        remedy = f"Push it: git push {self.name} {name if name == self._repository.current_branch() else default}"
+        raise Refused("has no branch for a pull request to be merged into.", place=self.name, remedy=remedy)
 
-    def drift(self, base: str) -> str:
-        """How the remote's base differs from the one that the work was checked on; empty if it does not."""
+    def drift(self, base: str) -> Drift:
+        """How the remote's base differs from what the work was checked on."""
         state, repository = self._task.state, self._repository
         tip = self.tip(f"refs/heads/{base}")
         if tip is None or tip == state.base:
-            return ""
-        self.fetch(f"+refs/heads/{base}:{self._task.layout.refs}/base")
-        if unpushed := int(repository.git("rev-list", "--count", f"{tip}..{state.base}")):
-            return (
-                f"It also carries {wording.count(unpushed, 'commit')} of yours that {self.name}/{base} does not have."
-            )
-        fits = repository.replay(state.base, state.head, tip) is not None
-        how = "It still merges, but was not checked with those changes." if fits else "It now conflicts."
-        remedy = f"Merge {self.name}/{base} into {state.branch}, and run the task again to check that."
-        return f"{base} has moved since the task began. {how} {remedy}"
+            return Drift()
+        fetched = f"{self._task.layout.refs}/base"
+        self.fetch(f"+refs/heads/{base}:{fetched}")
+        if repository.is_ancestor(state.head, fetched) and state.head != state.base:
+            return Drift()  # It is merged.
+        unpushed, missed = (
+            int(repository.git("rev-list", "--count", span))
+            for span in (f"{fetched}..{state.base}", f"{state.head}..{fetched}")
+        )
+        fork = repository.git.ask("merge-base", state.head, fetched) or state.base
+        return Drift(base, unpushed, missed, bool(missed) and repository.replay(fork, state.head, fetched) is None)
 
     def git(self, *argv: str) -> str:
         done = self._repository.git.attempt(*argv, env=self.forge.git_env() if self.forge else None, timeout=_SECONDS)
         if done.returncode:
             detail = self._task.workshop.masker.mask(trim(done.stderr.decode(errors="replace"), lines=10))
-            remedy = f"The work is safe on {self._task.state.branch}. Mend that, then run the same command again."
-            raise Refused(f"git {argv[0]} was refused.", place=self.name, detail=detail, remedy=remedy)
+            remedy = "Mend what git names, then run the same command again."
+            raise Refused(f"git {argv[0]} failed.", place=self.name, detail=detail, remedy=remedy)
         return done.stdout.decode(errors="replace")

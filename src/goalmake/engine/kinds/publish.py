@@ -1,36 +1,79 @@
 """`publish`: push the task's branch, and open or update its one pull request."""
 
-from goalmake.engine import wording
+from collections.abc import Callable
+from typing import TypeVar
+
+from goalmake.engine import freshness, quota, wording
 from goalmake.engine.job import Job, Result
 from goalmake.engine.remote import Remote
+from goalmake.errors import Refused
+from goalmake.forge.client import RateLimited
+
+_Done = TypeVar("_Done")
 
 
 def run(job: Job) -> Result:
+    _refuse_unjudged(job)
+    try:
+        return _through_rate_limits(job, _publish)
+    except Refused as refusal:
+        refusal.remedy += f"\nThe work is safe on the branch {job.task.state.branch}."
+        raise
+
+
+def preflight(job: Job) -> None:
+    _through_rate_limits(job, _check)
+
+
+def _check(job: Job) -> None:
+    """Before any work is paid for, say what would stop or spoil its pull request."""
+    remote = Remote(job.task)
+    remote.check()
+    if remote.forge and not job.task.commits and (drift := str(remote.drift(remote.base_branch()))):
+        job.task.display.warn(drift)
+
+
+def _publish(job: Job) -> Result:
     task, remote = job.task, Remote(job.task)
     state = task.state
     if remote.url is None:
-        return Result(True, f"There is no remote, so the work is delivered as the branch {state.branch}.")
-    remote.push_branch()
+        return Result(True, f"There is no remote {remote.name}, so the work is delivered as the branch {state.branch}.")
     if remote.forge is None:
-        return Result(
-            True, f"Pushed {state.branch} to {remote.name}, which is on no known forge.", facts={"remote": remote.name}
-        )
+        remote.push_branch()
+        summary = f"Pushed {state.branch} to {remote.name}. It is on no known forge, so there is no pull request."
+        return Result(True, summary, facts={"remote": remote.name})
     from goalmake.forge.text import inert
 
     base, mask = remote.base_branch(), task.workshop.masker.mask
+    remote.push_branch()
     drift = remote.drift(base)
     closes = f"Closes #{state.shared['issue']}\n\n" if "issue" in state.shared else ""
-    body = closes + inert(mask(f"> {drift}\n\n" * bool(drift) + job.render()))
+    body = closes + inert(mask(f"> {drift}\n\n" * bool(str(drift)) + job.render()))
     title = inert(mask(wording.headline(job.option("title") or state.goal, 120)))
     pull = remote.forge.ensure_pull_request(state.branch, base, title, body, draft=job.option("draft"))
     if state.shared.get("draft") and not job.option("draft"):
         pull = remote.forge.mark_ready(pull)
     state.shared |= {"pull": pull.number, "draft": pull.draft and job.option("draft")}
-    if drift:
-        task.display.warn(drift)
-    closed = "" if pull.state == "open" else f" It is {pull.state}, and no second one is opened."
+    if str(drift):
+        remedy = f" Update {base}, merge it into {state.branch}, then run {task.command} to check the whole."
+        task.display.warn(f"{drift}{remedy * bool(drift.missed)}")
+    closed = "" if pull.state == "open" else f" (it is {pull.state}, and no second one is opened)"
     return Result(True, f"Pull request: {pull.url}{closed}", facts={"url": pull.url, "remote": remote.name})
 
 
-def preflight(job: Job) -> None:
-    Remote(job.task).check()
+def _refuse_unjudged(job: Job) -> None:
+    """Run alone, the stage must not publish the evidence for other code than the branch's."""
+    task = job.task
+    for stage in filter(task.pipeline.follows_code, task.pipeline.before(job.stage)):
+        if reason := freshness.why_stale(task, stage):
+            problem = f'stage "{job.stage.name}" needs "{stage.name}", which is stale: {reason}.'
+            raise Refused(problem, remedy=f"Leave out -s: {task.command}")
+
+
+def _through_rate_limits(job: Job, step: Callable[[Job], _Done]) -> _Done:
+    while True:
+        try:
+            return step(job)
+        except RateLimited as limit:
+            until = limit.until.timestamp()
+            quota.await_quota(job, until, f"The forge's rate limit is reached. It ends at {wording.moment(until)}.")
