@@ -1,5 +1,6 @@
 """The tests in an agent's report, executed by the runner so that their results are real."""
 
+import shlex
 from dataclasses import dataclass
 
 from goalmake import markdown
@@ -20,8 +21,13 @@ class Evidence:
 
 def blocks(report: str, title: str) -> list[str]:
     """The shell blocks under a heading, less those that hold no command."""
-    found = markdown.fenced_blocks(markdown.section(report, title) or "", "sh", "shell", "bash")
-    return [block for block in found if any(line.strip()[:1] not in ("", "#") for line in block.splitlines())]
+    text = markdown.section(report, title) or ""
+    for_bash = markdown.fenced_blocks(text, "bash")
+    return [
+        f'exec "$(command -v bash || echo sh)" -ec {shlex.quote(block)}' if block in for_bash else block
+        for block in markdown.fenced_blocks(text, "sh", "shell", "bash")
+        if any(line.strip()[:1] not in ("", "#") for line in block.splitlines())
+    ]
 
 
 def execute(job: Job, scripts: list[str]) -> Evidence:

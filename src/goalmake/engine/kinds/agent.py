@@ -1,6 +1,6 @@
 """`agent`: an agent reads a scratch checkout, and its reply becomes the target. It cannot change the branch."""
 
-from goalmake import markdown
+from goalmake import files, markdown
 from goalmake.agents.result import Ending
 from goalmake.engine import evidence, quota, replies, wording
 from goalmake.engine.calling import Answer, Request
@@ -22,8 +22,10 @@ def run(job: Job) -> Result:
         body, verdict = replies.split(progress["reply"])
         if verdict == replies.QUESTION and _questions_left(job) > 0:
             answers = _answers(job)
-            reply = job.ask("answer", "", body, about=digest([body, len(answers), job.record.calls]))
+            asked = f"Question {len(answers) + 1} of at most {job.option('questions')}:\n\n{body}"
+            reply = job.ask("answer", "", asked, about=digest([body, len(answers), job.record.calls]))
             answers.append({"question": body, "answer": reply.text})
+            progress.pop("flaw", None)
         elif (flaw := progress["problem"] or _flaw(job, body, verdict)) and "flaw" not in progress:
             job.task.tell(f"{job.stage.name}: {flaw} Asking once more.")
             progress["flaw"] = flaw
@@ -102,7 +104,10 @@ def _result(job: Job, body: str, verdict: str | None, flaw: str) -> Result:
         return Result(False, f"The reply could not be used. {flaw} It is in {log}", conclusive=False)
     text = f"## Left open\n\n{body}" if verdict == replies.QUESTION else body
     asked = "".join(f"\n\n## Question\n\n{pair['question']}\n\n**Answer:** {pair['answer']}" for pair in _answers(job))
-    return Result(True, f"Wrote {job.stage.target}." if job.stage.target else wording.headline(body), text + asked)
+    layout, target = job.task.layout, job.stage.target
+    return Result(
+        True, f"Wrote {layout.shown(layout.artifacts / target)}" if target else wording.headline(body), text + asked
+    )
 
 
 def _judged(job: Job, body: str, verdict: str | None, flaw: str) -> Result:
@@ -115,4 +120,8 @@ def _judged(job: Job, body: str, verdict: str | None, flaw: str) -> Result:
     ruling = replies.APPROVED if passed else replies.CHANGES_REQUIRED
     text = "\n\n".join(filter(None, [body, shown.report, flaw and said, f"Verdict: {ruling}"]))
     summary = " ".join(filter(None, [said if not shown.failed else "", shown.summary]))
+    if objects and job.stage.on_fail:  # The next round overwrites the target.
+        kept = job.log(job.record.calls, "findings.md")
+        files.replace(kept, job.task.workshop.masker.mask(f"{text}\n"))
+        job.task.tell(f"The findings of {job.stage.name} are kept in {job.task.layout.shown(kept)}")
     return Result(passed, summary, text, {"evidence": shown.summary}, objection=text if objects else "")

@@ -18,7 +18,7 @@ def run(job: Job) -> Result:
         if not progress or (progress["rules"] != rules and "done" not in progress):
             progress.update(rules=rules, since=len(state.history))  # A person's new word earns new tries.
         while (ending := _ending(job, attempts)) is None:
-            for flight in attempts.round([None], lambda _: Assignment(subject=job.option("commit") or "")):
+            for flight in attempts.round([None], lambda _: _assignment(job)):
                 assessment = _assess(attempts, flight)
                 failed_checks = (
                     assessment.outcome is Outcome.REGRESSION or replies.split(flight.reply)[1] == replies.BLOCKED
@@ -29,7 +29,17 @@ def run(job: Job) -> Result:
     name, summary = ending
     if name == "done":
         progress["done"] = summary
+        job.record.memory["feedback_met"] = len(job.record.feedback)
+        state.shared.pop("subject", None)
+    elif subject := job.option("commit"):
+        state.shared["subject"] = wording.headline(subject, 72)  # For the fix by hand that finishes this work.
     return Result(name == "done", summary, attempts.log(), {"ending": name})
+
+
+def _assignment(job: Job) -> Assignment:
+    """The agent is shown only the feedback that no attempt has met yet."""
+    unmet = job.record.feedback[job.record.memory.get("feedback_met", 0) :]
+    return Assignment({"feedback": unmet}, job.option("commit") or "")
 
 
 def _assess(attempts: Attempts, flight: Flight) -> Assessment:
