@@ -151,7 +151,7 @@ class Attempts:
         if address:
             from goalmake.engine.cluster import Cluster
 
-            executor: Executor = Cluster(task.workshop, address)
+            executor: Executor = Cluster(task.workshop, address, task.state.head)
         else:
             seats = task.workshop.caller.seats(quota.choice_of(job))
             silent = dict.fromkeys(seat.harness.name for seat in seats if not seat.harness.reports_cost)

@@ -59,6 +59,8 @@ class Connection:
     def addresses(self) -> dict[str, int]:
         """Each worker's number of threads."""
         with self._scheduler():
+            if self._client.status != "running":  # Dask would try to connect again, but has cancelled all work.
+                raise OSError("The connection was lost.")
             return dict(self._promptly(self._client.nthreads))
 
     def identify(self, address: str) -> str:

@@ -31,14 +31,13 @@ _HANDED_ON = "\n\nAn agent on another machine began this. Its edits are in the w
 class Cluster:
     remote = True
 
-    def __init__(self, workshop: Workshop, address: str) -> None:
+    def __init__(self, workshop: Workshop, address: str, head: str) -> None:
+        if obstacle := _obstacle(workshop, head):
+            raise Refused(obstacle, place="cluster", remedy="Run this task on one machine: give an empty cluster=")
         self._workshop = workshop
         self._repository = workshop.repository
         self._client = _client(workshop)
-        self._checked = False
         self._stocking: defaultdict[Worker, threading.Lock] = defaultdict(threading.Lock)
-        if workshop.settings.copy:
-            raise _cannot_travel("copy names files outside git, which may hold secrets", "Have `setup` make them")
         self._connection = Connection(address)
         try:
             self._roster = Roster(self._connection, workshop.display)
@@ -49,9 +48,6 @@ class Cluster:
         workshop.display.say(f"Cluster: {wording.count(workers, 'worker')}, {wording.count(threads, 'thread')}.")
 
     def run(self, orders: Sequence[Order]) -> executors.Results:
-        if not self._checked:
-            self._refuse_what_cannot_travel(orders[0].parent)
-            self._checked = True
         return executors.at_once(self._carry_out, orders)
 
     def close(self) -> None:
@@ -61,16 +57,6 @@ class Cluster:
                 with suppress(Lost):
                     self._connection.call(worker, station.release, self._client, give_up=lambda: waiting.passed)
         self._connection.close()
-
-    def _refuse_what_cannot_travel(self, commit: str) -> None:
-        if self._repository.submodules(commit):
-            raise _cannot_travel("the repository has submodules, which a bundle does not hold", "Vendor them")
-        tree = self._repository.files(commit)
-        for path in (path for path in tree.paths() if path.rpartition("/")[2] == ".gitattributes"):
-            lines = (line.split() for line in (tree.read(path) or b"").splitlines() if not line.startswith(b"#"))
-            if used := {b"filter=lfs", b"filter=git-crypt"}.intersection(word for line in lines for word in line):
-                problem = f"{path} sets {min(used).decode()}, and a bundle does not hold such files' content"
-                raise _cannot_travel(problem, "Keep those files in plain git")
 
     def _carry_out(self, order: Order, stop: Deadline) -> Proposal:
         """A worker that is out of quota hands the attempt on, with its edits. Each is tried once at most."""
@@ -202,5 +188,15 @@ def _failure(problem: str, ending: Ending = Ending.FAILED) -> Proposal:
     return Proposal(Answer(ending, problem=problem), 0.0)
 
 
-def _cannot_travel(problem: str, remedy: str) -> Refused:
-    return Refused(f"{problem}.", place="cluster", remedy=f"{remedy}, or run on this machine with cluster=")
+def _obstacle(workshop: Workshop, commit: str) -> str:
+    """What a checkout needs that no bundle holds."""
+    if workshop.settings.copy:
+        return "copy names files outside git, which may hold secrets and so are not sent to workers."
+    if workshop.repository.submodules(commit):
+        return "the repository has submodules, whose files cannot be sent to workers."
+    tree = workshop.repository.files(commit)
+    for path in (path for path in tree.paths() if path.rpartition("/")[2] == ".gitattributes"):
+        lines = (line.split() for line in (tree.read(path) or b"").splitlines() if not line.startswith(b"#"))
+        if used := {b"filter=lfs", b"filter=git-crypt"}.intersection(word for line in lines for word in line):
+            return f"{path} sets {min(used).decode()}, and the content of such files cannot be sent to workers."
+    return ""
