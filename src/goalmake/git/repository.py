@@ -158,7 +158,10 @@ class Repository:
         patch = self.git.raw("diff-tree", "-r", "-p", "--binary", "--full-index", "--no-renames", old, new)
         with self._scratch_index(onto) as env:
             apply = ("apply", "--cached", "--3way", "--whitespace=nowarn")
-            if patch and self.git.attempt(*apply, stdin=patch, env=env).returncode:
+            # Where both sides add a file, git checks one out in spite of --cached, so it gets a work tree of its own.
+            (aside := Path(env["GIT_INDEX_FILE"]).with_name("tree")).mkdir()
+            git = Git(aside, env={"GIT_DIR": str(self.common_dir), "GIT_WORK_TREE": str(aside)})
+            if patch and git.attempt(*apply, stdin=patch, env=env).returncode:
                 return None
             return self.git("write-tree", env=env)
 
