@@ -1,7 +1,7 @@
 """One `doit run` of a pipeline: the task is opened by the first stage that doit looks at, and closed by the last."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from goalmake.console.boundary import Code, boundary, catch_signals
 from goalmake.console.screen import Screen, write
@@ -88,4 +88,13 @@ class Session:
             again = f"{self._project.program} -as {self._pipeline.name}:{failed[0].name} task={self._slug}"
             write(f"{failed[0].name}: {task.state.stage(failed[0].name).summary}")
             write(f"Nothing has changed since. To run it anyway: {again}")
+        elif not failed and not self._asked and self._screen.ran:
+            for name in self._followers():
+                write(f"To go on from this: {self._project.program} {name} task={self._slug}")
         return not failed
+
+    def _followers(self) -> Iterator[str]:
+        for name in self._project.catalog.paths:
+            with suppress(Refused):  # A broken pipeline is reported when it is run.
+                if self._pipeline.name in self._project.catalog.load(name).follows:
+                    yield name
