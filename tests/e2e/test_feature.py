@@ -1,0 +1,291 @@
+"""`doit feature` and `doit plan`, with no terminal."""
+
+import json
+
+import pytest
+
+from tests.support.feature import APPROVED, GREET, REQUEST, Feature, objection, question, spec
+from tests.support.project import DO_HARM, chores, goal, qa_reply, reply
+
+SPEC, DELIVERY, LOG = "02_SOLUTION_DESIGN.md", "07_DELIVERY.md", "PM_LOG.md"
+REWORK = "echo hello $call >> hello.txt; echo Reworked."
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Feature(tmp_path)
+
+
+def test_from_a_request_to_a_branch(tmp_path):
+    project = Feature(tmp_path, format="tr -d ' ' < hello.txt > tidy && mv tidy hello.txt")
+    meddle = "echo meddled > health.txt; git commit -qam Meddle; echo stray > stray.txt; "
+    for stage in ("clarify", "spec", "gate", "review", "qa"):
+        project.script(stage, meddle + (project.desk / f"{stage}.sh").read_text())
+    project.script("develop", "echo 'hel lo' > hello.txt; echo Added the greeting.")
+
+    waiting = project.feature(REQUEST, code=75)
+    assert f"docs/features/t/{SPEC} needs your approval" in waiting
+    assert "goalmake approve t\n" in waiting and "goalmake reject t" in waiting and "doit feature task=t" in waiting
+    project.run("goalmake", "approve", "t")
+    delivered = project.feature()
+
+    assert "# DELIVERED" in delivered and "There is no remote origin" in delivered
+    assert "git merge goalmake/t" in project.text(DELIVERY)
+    assert project.subjects() == ["feat: Add a greeting"]
+    assert project.git("diff", "--name-only", "main", "goalmake/t") == "hello.txt\n"
+    assert project.on_branch("hello.txt") == "hello\n"  # QA's test passes only on the formatted text.
+    assert not project.worktree().exists() and project.git("worktree", "list").count("\n") == 1
+    assert [path.name[:2] for path in sorted(project.artifact("").glob("0*.md"))] == [f"0{n}" for n in range(1, 8)]
+    for stage in ("develop", "review", "qa"):
+        assert "- [ ] hello.txt says hello" in project.prompt(stage, 1)
+
+    before = project.calls(), project.text(DELIVERY), project.text(LOG)
+    assert "Up to date: DELIVERED" in project.feature()
+    assert (project.calls(), project.text(DELIVERY), project.text(LOG)) == before
+    assert not project.worktree().exists()
+
+
+@slow
+def test_three_questions_at_most_one_at_a_time(project):
+    project.script("clarify", 'echo "Which way, $call?"; echo Verdict: QUESTION')
+
+    for number in (1, 2, 3):
+        asked = project.feature(REQUEST, code=75)
+        assert f"Question {number} of at most 3:\n\nWhich way, {number}?" in asked and "goalmake answer t" in asked
+        project.run("goalmake", "answer", "t", f"Way {{{{ {number} }}}}")
+    assert "needs your approval" in project.feature(code=75)
+
+    assert "Ask nothing more" in project.prompt("clarify", 4)
+    assert all(f"Way {{{{ {number} }}}}" in project.prompt("spec", 1) for number in (1, 2, 3))
+    assert "## Left open" in project.text("01_REQUIREMENT_ANALYSIS.md")
+
+
+@slow
+def test_nothing_gets_round_a_question_or_an_approval(project):
+    project.script("clarify", reply("Welsh.\n\nVerdict: READY"), {1: question("Which language?")})
+    project.feature(REQUEST, code=75)
+    assert "goalmake answer t" in project.run("goalmake", "approve", "t", code=3)
+    assert "Which language?" in project.feature(code=75)
+    project.run("goalmake", "answer", "t", "Welsh")
+
+    project.run("doit", "feature:develop", "task=t", code=75)
+    project.run("doit", "-as", "feature:approve", "task=t", code=75)
+    for flags, stage in (("-s", "develop"), ("-as", "develop"), ("-as", "publish")):
+        assert 'needs "approve"' in project.run("doit", flags, f"feature:{stage}", "task=t", code=3)
+    project.run("goalmake", "approve", "t")
+    project.run("doit", "feature:preflight", "task=t")
+    project.write(f"docs/features/t/{SPEC}", spec("Something else."))
+    assert 'needs "approve"' in project.run("doit", "-as", "feature:develop", "task=t", code=3)
+
+    assert project.counts("clarify", "spec", "develop") == [2, 1, 0]
+
+
+def test_a_rejection_rewrites_the_spec_and_takes_an_approval_back(project):
+    project.approved()
+    project.run("goalmake", "reject", "t", "Make it Welsh")
+
+    project.feature(code=75)  # The very same text came back, and is still not approved.
+
+    assert "Make it Welsh" in project.prompt("spec", 2) and "Greet the user." in project.prompt("spec", 2)
+    assert project.calls("develop") == 0
+    assert "approve sends the work back to spec." in project.text(LOG)
+
+
+MANIFESTS = {
+    "pyproject.toml": (
+        '[project]\nname = "a"\ndependencies = []\n',
+        '[project]\nname = "a"\ndependencies = ["rich"]\n',
+    ),
+    "package.json": ("{}\n", '{"dependencies": {"left-pad": "1"}}\n'),
+    "go.mod": ("module a\n", "module a\nrequire example.com/uuid v1.0.0\n"),
+    "Cargo.toml": ("[dependencies]\n", '[dependencies]\nserde = "1"\n'),
+    "tests/test_a.py": ("def test_a():\n    assert 1 == 1\n", "def test_a():\n    assert 2 == 2\n"),
+}
+
+
+def test_dependencies_and_tests_change_only_where_granted(tmp_path):
+    project = Feature(tmp_path, chores() | {path: old for path, (old, _) in MANIFESTS.items()})
+    project.script("develop", "".join(f"{reply(new)} > {path}\n" for path, (_, new) in MANIFESTS.items()) + GREET)
+    project.script("spec", reply(spec(more="\n### Protected Files\nNone. `go.mod` stays.\n")))
+    assert "change no protected file" in project.approved("tries=1")
+
+    project.feature(code=1)
+
+    assert project.outcomes() == ["rejected"]
+    assert all(f"{path}: " in project.text("04_DEVELOPMENT.md") for path in MANIFESTS)
+
+    listed = (
+        "| File | Why |\n|---|---|\n| `pyproject.toml`, `package.json` | x |\n| go.mod | x |\n| tests/test_a.py | x |"
+    )
+    project.write(f"docs/features/t/{SPEC}", spec(more=f"\n### Protected files\n{listed}\n"))
+    shown = project.approved("allow=Cargo.toml")
+    assert shown.count("protected files: pyproject.toml, package.json, go.mod, tests/test_a.py\n") == 2
+    project.feature()
+
+    assert project.outcomes() == ["rejected", "kept"]
+    assert "| Protected files granted | /pyproject.toml" in project.text(DELIVERY)
+
+
+@slow
+def test_preflight_comes_before_any_coding(project):
+    project.approved("verify=no-such-compiler")
+    refusal = project.feature(code=3)
+    assert "fails before any change" in refusal and "no-such-compiler: " in refusal
+
+    project.git("remote", "add", "origin", str(project.home / "gone.git"))
+    assert "origin: git ls-remote failed" in project.feature("verify=", code=3)
+    assert project.calls("develop") == 0
+
+    project.git("init", "-q", "--bare", str(project.home / "gone.git"))
+    assert "Pushed goalmake/t to origin. It is on no known forge" in project.feature()
+    assert project.git("ls-remote", "origin").split()[1:] == ["refs/heads/goalmake/t"]
+
+
+def test_review_and_qa_share_one_bound_across_restarts(project):
+    project.env["MAX_REVIEW_ITERATIONS"] = "2"
+    project.configure(verify=f"sh check.sh && {{ cat hello.txt || :; }} | wc -l >> {project.desk}/verified")
+    project.script("develop", REWORK, {2: "kill -9 $PPID"})
+    project.script("review", APPROVED, {1: objection("It lacks a full stop.")})
+    project.script("qa", qa_reply("echo NOT-WELSH; false"))  # Its word is APPROVED, and its own test fails.
+    project.approved()
+    project.feature(code=-9)
+
+    failed = project.feature(code=1)
+
+    assert project.counts("develop", "review", "qa") == [4, 3, 2]
+    assert (project.desk / "verified").read_text().split() == ["0", "1", "2", "3"]
+    assert "It lacks a full stop." in project.prompt("develop", 3)
+    assert "NOT-WELSH" in project.prompt("develop", 4) and "full stop" not in project.prompt("develop", 4)
+    assert "It lacks a full stop." in project.prompt("review", 2) and "NOT-WELSH" in project.prompt("qa", 2)
+    assert "It lacks a full stop." in (project.root / ".goalmake/run/t/logs/review-1.findings.md").read_text()
+    assert [line.split(maxsplit=3)[3] for line in project.text(LOG).splitlines() if "the work back" in line] == [
+        "review sends the work back to develop (1 of at most 2).",
+        "qa sends the work back to develop (2 of at most 2).",
+        "qa does not send the work back: it has gone back to develop as often as it may (2).",
+    ]
+    assert "# FAILED" in failed and "raise `max_review_iterations=`" in failed and project.worktree().is_dir()
+    assert "Up to date: FAILED" in project.feature(code=1)
+
+    project.script("qa", qa_reply("true").replace("```sh\ntrue", "```bash\n[[ -e hello.txt ]]"))
+    project.feature("max_review_iterations=3")
+    assert [subject.partition(":")[0] for subject in project.subjects()] == ["feat", "fix", "fix", "fix"]
+
+
+@slow
+def test_the_gate_sends_a_spec_back_three_times_at_most(project):
+    project.script("spec", f"{reply(spec())}; echo Draft $call", {3: "kill -9 $PPID"})
+    project.script("gate", objection("Say which encoding."))
+    project.feature(REQUEST, code=-9)
+
+    assert "The gate did not pass the spec" in project.feature(code=1)
+    project.feature(code=1)
+    assert project.counts("gate", "develop") == [4, 0]
+    assert "Say which encoding." in project.prompt("spec", 2)
+
+    project.script("gate", APPROVED)
+    project.write(f"docs/features/t/{SPEC}", spec("In UTF-8."))
+    assert "needs your approval" in project.feature(code=75)
+    assert "In UTF-8." in project.prompt("gate", 5)
+
+
+@slow
+def test_no_verdict_is_never_an_approval(project):
+    hedged = reply("Verdict: APPROVED\n\nOr so I would say, had I read it.")
+    for stage in ("gate", "review"):
+        project.script(stage, APPROVED, {1: reply("Looks good, APPROVED."), 2: hedged})
+
+    assert "doit -as feature:gate task=t" in project.feature(REQUEST, code=1)
+    assert "could not be used" in project.prompt("gate", 2)
+    project.run("doit", "-as", "feature:gate", "task=t")
+    project.approved()
+    assert "doit -as feature:review task=t" in project.feature(code=1)
+
+    assert project.text("05_CODE_REVIEW.md").endswith("Verdict: CHANGES REQUIRED\n")
+    assert project.counts("spec", "develop", "qa") == [1, 1, 0]
+
+
+@slow
+def test_a_spec_without_its_sections_is_asked_for_again(project):
+    project.script("spec", reply(spec()), dict.fromkeys((1, 2), reply("### Feature Description\nGreet.")))
+
+    failed = project.feature(REQUEST, code=1)
+
+    assert "No spec was written" in failed and "Acceptance Criteria" in failed
+    assert not project.artifact(SPEC).exists() and project.calls("gate") == 0
+    project.feature(code=75)
+
+
+def test_feature_goes_on_from_a_plan(project):
+    assert "doit feature task=t" in project.run("doit", "plan", "task=t", REQUEST)
+    assert not project.artifact("04_DEVELOPMENT.md").exists()
+
+    assert "needs your approval" in project.feature(code=75)
+
+    assert project.counts("clarify", "spec", "gate") == [1, 1, 1]
+
+
+@slow
+def test_goal_goes_on_from_a_plan(project):
+    project.script("develop", ": > chores.txt; echo Did them all.")
+    project.script("qa", qa_reply())
+    project.run("doit", "plan", "task=t", REQUEST)
+
+    assert "GOAL ACHIEVED" in project.run("doit", "goal", *goal())
+
+    assert "hello.txt says hello" in project.prompt("develop", 1)
+    assert project.counts("clarify", "spec", "gate") == [1, 1, 1]
+    assert any("A greeting in hello.txt." in path.read_text() for path in project.artifact("").rglob("01_*"))
+
+
+def test_a_person_mends_what_three_attempts_could_not(project):
+    project.script("develop", f"echo hello $call >> hello.txt; {DO_HARM}")
+    project.approved()
+
+    failed = project.feature(code=1)
+
+    assert "HEALTH-IS-BAD" in project.prompt("develop", 2)
+    assert (project.worktree() / "hello.txt").read_text() == "hello 1\nhello 2\nhello 3\n"
+    assert project.subjects() == []
+    assert "`.goalmake/run/t/work`" in failed and "doit feature:verify_all task=t\ndoit feature task=t\n" in failed
+
+    (project.worktree() / "health.txt").write_text("better\n")
+    still = project.run("doit", "feature:verify_all", "task=t", code=1)
+    assert "HEALTH-IS-BAD" in still and "fails on the fix by hand" in still
+    (project.worktree() / "health.txt").write_text("good\n")
+    project.run("doit", "feature:verify_all", "task=t")
+
+    assert "# DELIVERED" in project.feature()
+    assert project.counts("develop", "review", "qa") == [3, 1, 1]
+    assert project.subjects()[0] == "feat: Add a greeting"
+    assert project.outcomes() == ["regression"] * 3 + ["manual"] * 2
+
+
+@slow
+def test_a_feature_built_wholly_by_hand_is_still_a_feat(project):
+    project.script("develop", "echo true > check.sh; echo Made it pass.")
+    project.approved()
+    project.feature(code=1)
+    assert "was rejected, and its edits were undone" in project.prompt("develop", 2)
+
+    (project.worktree() / "hello.txt").write_text("hello\n")
+    project.feature()
+
+    assert project.subjects() == ["feat: Add a greeting"]
+    assert project.calls("develop") == 3
+
+
+@slow
+def test_a_hand_fix_after_qa_is_judged_before_it_is_published(project):
+    project.approved()
+    project.run("doit", "feature:qa", "task=t")
+    (project.worktree() / "health.txt").write_text("bad\n")
+
+    assert "stale: the code changed" in project.run("doit", "-s", "feature:publish", "task=t", code=3)
+    project.feature(code=1)
+    assert "HEALTH-IS-BAD" in project.text(DELIVERY)
+    assert json.loads(project.run("goalmake", "status", "t", "--json"))["verdict"] == "FAILED"
+
+    (project.worktree() / "health.txt").write_text("good\nindeed\n")
+    project.feature()
+    assert project.counts("develop", "review", "qa") == [1, 2, 2]
