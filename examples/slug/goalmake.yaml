@@ -1,0 +1,3 @@
+verify: go test -v -count=1 ./...
+format: gofmt -w .
+sandbox: {kind: docker, base: "golang:1.24"}
