@@ -74,6 +74,12 @@ class Templates:
                 self._new_environment(source.folder, script.slot).from_string(source.text).render(context)
             )
 
+    def page(self, source: Source, context: Mapping[str, Any], clean: Callable[[Any], Any]) -> str:
+        """HTML in which every printed value goes through `clean`, and is then escaped."""
+        with self.located(source):
+            environment = self._new_environment(source.folder, clean).overlay(autoescape=True)
+            return environment.from_string(source.text).render(context)
+
     def environment(self, folder: str) -> "jinja2.Environment":
         if folder not in self._environments:
             self._environments[folder] = self._new_environment(folder, lambda value: "" if value is None else value)

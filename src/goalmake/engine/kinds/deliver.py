@@ -1,6 +1,8 @@
 """`deliver`: give the verdict, which is the first whose condition holds, and write it up."""
 
+from goalmake.engine import report
 from goalmake.engine.job import Job, Result
+from goalmake.errors import Refused
 
 
 def run(job: Job) -> Result:
@@ -10,7 +12,17 @@ def run(job: Job) -> Result:
     task.state.verdict = verdict
     if succeeded and job.option("remove_worktree"):
         task.branch.remove_checkouts()
+    _write_report(job, succeeded)
     return Result(succeeded, verdict, text)
+
+
+def _write_report(job: Job, succeeded: bool) -> None:
+    """A mistake in the page's template does not hold up the delivery."""
+    task = job.task
+    try:
+        task.display.say(f"Report: {task.layout.shown(report.write(task, delivering=(job.stage.name, succeeded)))}")
+    except Refused as error:
+        task.display.warn(f"{report.FILE} was not written. {error}")
 
 
 def _verdict(job: Job) -> tuple[str, bool]:

@@ -1,0 +1,17 @@
+"""`goalmake report`: write a task's page. It leaves the record alone, so it is safe while the task runs."""
+
+from argparse import ArgumentParser, Namespace
+
+from goalmake.cli import here
+from goalmake.console.screen import write
+from goalmake.engine import opening, report
+
+
+def add_arguments(parser: ArgumentParser, verb: str) -> None:
+    parser.add_argument("slug", metavar="SLUG", help="the task")
+
+
+def run(arguments: Namespace) -> int:
+    task = opening.view(here.project(), arguments.slug)
+    write(f"Wrote {task.layout.shown(report.write(task))}")
+    return 0
