@@ -12,6 +12,7 @@ from goalmake.model import Stream
 
 KEPT = 2_000_000  # Characters of each stream that stay in memory, counted from its end.
 LONGEST_LINE = 3_000_000  # A longer line is passed on in pieces.
+LOGGED = 20_000_000  # After this many characters a log gets only the end, or a command could fill the disk.
 
 Watcher = Callable[[Stream, str], None]
 
@@ -38,6 +39,7 @@ class Output:
         self._log = log.open("a", encoding="utf-8") if log else None
         self._masker = Masker() if masker is None else masker
         self._watch = watch
+        self._length = 0
         streams: tuple[Stream, ...] = ("stdout", "stderr")
         self._decoders = {stream: codecs.getincrementaldecoder("utf-8")("replace") for stream in streams}
         self._partial = dict.fromkeys(streams, "")
@@ -67,6 +69,9 @@ class Output:
                 if rest := self._partial[stream] + decoder.decode(b"", final=True):
                     self._partial[stream] = ""
                     self._pass_on(stream, self._masker.mask(rest) + "\n")
+            if self._log and not self._log.closed and (unlogged := self._length - LOGGED) > 0:
+                gap = f"\n[{unlogged - KEPT} characters left out]\n" * (unlogged > KEPT)
+                self._log.write(gap + self.both[-unlogged:])
         finally:
             if self._log:
                 self._log.close()
@@ -87,9 +92,10 @@ class Output:
     def _pass_on(self, stream: Stream, text: str) -> None:
         self._tails[stream].add(text)
         self._tails["both"].add(text)
-        if self._log:
-            self._log.write(text)
+        if self._log and self._length < LOGGED:
+            self._log.write(text[: LOGGED - self._length])
             self._log.flush()
+        self._length += len(text)
         if self._watch:
             self._watch(stream, text)
 

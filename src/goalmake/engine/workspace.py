@@ -244,7 +244,7 @@ class Workspace:
 
     def _is_plain_file(self, path: str) -> bool:
         file = self.checkout.path / path
-        return file.resolve() == file and file.is_file()
+        return file.is_file() and file.resolve() == file
 
     def _leaks(self, path: str, parent: str) -> bool:
         masker = self._workshop.masker

@@ -116,9 +116,11 @@ class Checkout:
 
     def snapshot(self, changed: Sequence[str]) -> str:
         """Write the folder's content to git as a tree, given the paths that changed."""
-        if changed:
-            names = "".join(f"{path}\0" for path in changed)
-            self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names)
+        displaced = set(filter(self._is_displaced, changed))
+        others = [path for path in changed if path not in displaced]
+        for paths, options in ((displaced, ["--force-remove"]), (others, ["--add", "--remove", "--replace"])):
+            if paths:
+                self._git("update-index", *options, "-z", "--stdin", stdin="".join(f"{path}\0" for path in paths))
         return self._git("write-tree")
 
     def attach(self, commit: str, branch: str | None) -> None:
@@ -163,6 +165,13 @@ class Checkout:
         for lock in [*(metadata.glob("*.lock") if metadata else ()), *self._notes.glob("*.lock")]:
             lock.unlink(missing_ok=True)
 
+    def _is_displaced(self, path: str) -> bool:
+        """Whether a folder or a pipe stands where a file was, or a link where its folder was. `--remove` fails then."""
+        file = self.path / path
+        if os.path.realpath(file.parent) != str(file.parent):
+            return True
+        return file.exists() and not (file.is_symlink() or file.is_file())
+
     @property
     def _has_files(self) -> bool:
         """`rm -r LINK/` leaves the folder itself."""
@@ -196,7 +205,7 @@ class Checkout:
         pending = [(self.repository.root / path, self.path / path, pin) for path, pin in self._submodules.items()]
         while pending:
             source, folder, pin = pending.pop()
-            if not (source / ".git").exists() or folder.resolve() != folder:
+            if not (source / ".git").exists() or os.path.realpath(folder) != str(folder):
                 continue
             module = Repository.find(source)
             folder.mkdir(parents=True, exist_ok=True)
