@@ -161,9 +161,11 @@ class Repository:
             # Where both sides add a file, git checks one out in spite of --cached, so it gets a work tree of its own.
             (aside := Path(env["GIT_INDEX_FILE"]).with_name("tree")).mkdir()
             git = Git(aside, env={"GIT_DIR": str(self.common_dir), "GIT_WORK_TREE": str(aside)})
-            if patch and git.attempt(*apply, stdin=patch, env=env).returncode:
-                return None
-            return self.git("write-tree", env=env)
+            if not patch or git.attempt(*apply, stdin=patch, env=env).returncode == 0:
+                return self.git("write-tree", env=env)
+        # Git takes a file that both sides deleted for a conflict.
+        ours, differing = ({change.path for change in self.changes(side, new)} for side in (old, onto))
+        return self.replay(self.reverted(old, ours - differing, to=new), new, onto) if ours - differing else None
 
     def reverted(self, revision: str, paths: Collection[str], to: str) -> str:
         """The tree of `revision` with these paths as they are in `to`."""
