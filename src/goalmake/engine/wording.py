@@ -29,7 +29,7 @@ def cost(usage: Usage) -> str:
 
 def headline(text: str, width: int = 100) -> str:
     """The first line that says something, as plain text."""
-    for line in text.splitlines():
+    for line in (whole[: 20 * width] for whole in text.splitlines()):  # A line may have millions of characters.
         words = " ".join("".join(filter(str.isprintable, word)) for word in line.split()).lstrip("#>*- ").rstrip("* ")
         if any(map(str.isalnum, words)) and words.rstrip(":").lower() != "summary":
             return words if len(words) <= width else f"{words[: width - 3].rstrip()}..."
