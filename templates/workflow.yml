@@ -92,7 +92,8 @@ jobs:
         env:
           GOALMAKE_SOURCE: __SOURCE__
       - name: Work on the issue
-        run: goalmake issue event="$GITHUB_EVENT_PATH"
+        # When a run is cancelled, only this process is signalled. With exec that is goalmake, which then saves.
+        run: exec goalmake issue event="$GITHUB_EVENT_PATH"
         env:
           GOALMAKE_ITEM: ${{ matrix.issue }}
           AGENT_HARNESS_CHAIN: ${{ vars.AGENT_HARNESS_CHAIN }}

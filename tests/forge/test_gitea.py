@@ -1,5 +1,6 @@
 import os
 import subprocess
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -167,3 +168,18 @@ def test_in_an_organisation_a_team_gives_write_access(gitea, people):
     assert member.can_write(writer.name) and not member.can_write("nobody-at-all")
     with pytest.raises(Refused, match="an owner of the organisation"):
         member.can_write(reader.name)
+
+
+def test_an_edit_of_the_text_counts_as_an_update(repository):
+    forge, number = repository.forge(), repository.api("POST", "/issues", "reader", title="Old", body="Old")["number"]
+    for field in ("body", "title"):
+        before = forge.issue(number).updated
+        time.sleep(1.1)
+        repository.api("PATCH", f"/issues/{number}", "reader", **{field: "New"})
+        assert forge.issue(number).updated > before
+
+
+def test_a_pull_request_becomes_a_draft_again(repository):
+    forge = repository.forge()
+    pull = forge.mark_draft(forge.ensure_pull_request(repository.branch("redrafted"), "trunk", "Change", ""))
+    assert (pull.draft, forge.mark_draft(pull).title, forge.mark_ready(pull).title) == (True, "WIP: Change", "Change")

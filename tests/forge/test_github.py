@@ -201,3 +201,11 @@ def test_write_access_is_the_forges_word(github, forge):
     github.fail("permission", 403, DENIED)
     with pytest.raises(Refused):
         forge.can_write("octo")
+
+
+@pytest.mark.parametrize(("has_drafts", "title"), [(True, "Change"), (False, "WIP: Change")])
+def test_a_pull_request_becomes_a_draft_again(github, forge, has_drafts, title):
+    github.has_drafts = has_drafts
+    pull = forge.mark_draft(forge.pull_request(github.add_pull("goalmake/tokens")["number"]))
+    assert (pull.draft, pull.title) == (True, title)
+    assert not forge.mark_ready(pull).draft

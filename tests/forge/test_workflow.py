@@ -42,7 +42,7 @@ def test_actionlint_passes_it(tool, secrets):
 def test_no_text_reaches_a_shell_line(jobs):
     steps = [step for job in jobs.values() for step in job["steps"]]
     lines = [step["run"] for step in steps if "run" in step]
-    assert lines == ['pipx install "$GOALMAKE_SOURCE"', 'goalmake issue event="$GITHUB_EVENT_PATH"']
+    assert lines == ['pipx install "$GOALMAKE_SOURCE"', 'exec goalmake issue event="$GITHUB_EVENT_PATH"']
     assert "${{" not in steps[0]["with"]["script"]
     assert steps[-2]["env"] == {"GOALMAKE_SOURCE": SOURCE}
 

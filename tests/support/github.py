@@ -218,9 +218,12 @@ class GitHub:
     def _graphql(self, query, variables):
         if "viewer" in query:
             return {"data": {"viewer": {"login": self.login}}}
-        assert "markPullRequestReadyForReview(input: {pullRequestId: $id})" in query
-        next(pull for pull in self.pulls.values() if pull["node_id"] == variables["id"])["draft"] = False
-        return {"data": {"markPullRequestReadyForReview": {"pullRequest": {"isDraft": False}}}}
+        mutation = re.search(r"(\w+)\(input: \{pullRequestId: \$id\}\)", query)[1]
+        draft = {"markPullRequestReadyForReview": False, "convertPullRequestToDraft": True}[mutation]
+        if not self.has_drafts:
+            return {"errors": [{"message": "Draft pull requests are not supported in this repository."}]}
+        next(pull for pull in self.pulls.values() if pull["node_id"] == variables["id"])["draft"] = draft
+        return {"data": {mutation: {"pullRequest": {"isDraft": draft}}}}
 
     def _page(self, request, items):
         page = int(request.query.get("page", 1))

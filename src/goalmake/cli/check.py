@@ -55,6 +55,6 @@ def _steps(project: Project) -> Iterator[Callable[[], object]]:
 def _pipeline(project: Project, name: str) -> None:
     pipeline = project.catalog.load(name)
     validation.check_templates(project, pipeline)
-    for chain in (stage.values["agents"] for stage in pipeline.stages.values() if "agents" in stage.values):
+    for chain in (stage.values["agents"] for stage in pipeline.every_stage if "agents" in stage.values):
         for harness in (name for name in chain.texts() if "{" not in name):
             registry.load(project.settings.agents, os.environ).harness(harness, chain.place)

@@ -20,7 +20,7 @@ def run(arguments: Namespace) -> int:
     if arguments.name not in bundled:
         raise Refused(f'there is no bundled pipeline "{arguments.name}".', remedy=nearest(arguments.name, bundled))
     wanted = {Path("pipelines", f"{arguments.name}.yaml"): None}
-    for stage in project.catalog.load(arguments.name).stages.values():
+    for stage in project.catalog.load(arguments.name).every_stage:
         sources = [source for _, source in validation.sources(project, stage)]
         if stage.kind.changes_code:
             sources.append(project.templates.find("templates", validation.DEVELOPMENT_LOG))

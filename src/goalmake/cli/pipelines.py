@@ -78,9 +78,10 @@ def _overview(catalog: Catalog, verbs: Mapping[str, str]) -> str:
 def _usage(pipeline: Pipeline) -> str:
     inputs = {name: _explained(each) for name, each in pipeline.inputs.items()}
     required = "".join(f" {each.name}=..." for each in pipeline.inputs.values() if each.required)
+    by_event = f"\n       goalmake {pipeline.name} event=FILE [name=value ...]" if pipeline.trigger else ""
     return "\n\n".join([
         pipeline.description,
-        f"usage: goalmake [-as] {pipeline.name}[:STAGE] task=SLUG{required} [name=value ...]",
+        f"usage: goalmake [-as] {pipeline.name}[:STAGE] task=SLUG{required} [name=value ...]{by_event}",
         f"Stages: {', '.join(pipeline.stages)}",
         f"Inputs, which are saved in the task's task.yaml:\n{_table(inputs)}",
     ])  # fmt: skip

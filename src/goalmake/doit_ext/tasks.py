@@ -9,6 +9,7 @@ from typing import Any
 import doit
 
 from goalmake.console.boundary import boundary
+from goalmake.doit_ext import event
 from goalmake.doit_ext.invocation import Invocation
 from goalmake.doit_ext.reporter import MARK, Reporter
 from goalmake.doit_ext.session import Session
@@ -58,6 +59,11 @@ def _to_run(names: list[str], invocation: Invocation, find_project: Callable[[],
         raise Refused("one command runs one pipeline, a stage at a time.", remedy=remedy)
     project = find_project()
     pipeline = project.catalog.load(chosen[0]) if chosen else opening.view(project, slug).pipeline
+    if pipeline.trigger and event.EVENT in invocation.variables:
+        action = partial(event.run, project, pipeline, invocation)
+        for word in words:  # It refuses any but the pipeline's own name.
+            yield {"basename": word, "actions": [action], "verbosity": 2, "io": {"capture": False}, "meta": MARK}
+        return
     targets = _targets(project, pipeline, slug)
     asked = [_stage(pipeline, word) for word in words if word.startswith(f"{pipeline.name}:")]
     asked += [pipeline.stages[name] for name, path in targets.items() if path in words]

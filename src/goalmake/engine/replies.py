@@ -1,6 +1,7 @@
 """The `Verdict:` line with which an agent ends its reply."""
 
 import re
+from collections.abc import Sequence
 
 APPROVED, CHANGES_REQUIRED = "APPROVED", "CHANGES REQUIRED"
 READY, QUESTION = "READY", "QUESTION"
@@ -8,6 +9,7 @@ BLOCKED, PARTIAL = "BLOCKED", "PARTIAL"
 
 _VERDICTS = "|".join((APPROVED, CHANGES_REQUIRED, READY, QUESTION, BLOCKED, PARTIAL))
 _LINE = re.compile(rf"(?:#+ |- )?[*_`]*Verdict[*_]*:[*_` ]*({_VERDICTS})(?![a-z])(.*)", re.IGNORECASE)
+_CHOICE = re.compile(r"(?:#+ |- )?[*_`]*Choice[*_]*:[*_` ]*(.*?)[*_`. ]*", re.IGNORECASE)
 
 
 def split(reply: str) -> tuple[str, str | None]:
@@ -20,3 +22,11 @@ def split(reply: str) -> tuple[str, str | None]:
                 break
             return "\n".join([*lines[:index], remark, *lines[index + 1 :]]).strip(), verdict
     return reply.strip(), None
+
+
+def choice(reply: str, choices: Sequence[str]) -> tuple[str, str | None]:
+    """The reply without its last line, `Choice: WORD`, and the one of the choices that it names."""
+    rest, _, last = reply.strip().rpartition("\n")
+    found = _CHOICE.fullmatch(last.strip())
+    chosen = next((each for each in choices if found and each.casefold() == found[1].casefold()), None)
+    return rest.strip() if chosen else reply, chosen

@@ -116,10 +116,18 @@ class Forge(ABC):
             return pull
         if items.DRAFT_TITLE.match(pull.title):
             self._call("PATCH", f"pulls/{pull.number}", {"title": items.DRAFT_TITLE.sub("", pull.title) or pull.head})
-        self._leave_draft(pull.number)
+        self._set_draft(pull, False)
         if (pull := self.pull_request(pull.number)).draft:
             raise Refused("is still a draft.", place=pull.url, remedy="Mark it as ready on its page.")
         return pull
+
+    def mark_draft(self, pull: PullRequest) -> PullRequest:
+        """Make an open pull request a draft again, and return it as it then is."""
+        if pull.state != "open" or pull.draft:
+            return pull
+        if not self._set_draft(pull, True):
+            self._call("PATCH", f"pulls/{pull.number}", {"title": items.DRAFT_PREFIX + pull.title})
+        return self.pull_request(pull.number)
 
     def issue(self, number: int) -> Issue:
         return items.read_issue(self._call("GET", f"issues/{number}"))
@@ -265,8 +273,8 @@ class Forge(ABC):
     def _post_pull_request(self, fields: Json, draft: bool) -> Json: ...
 
     @abstractmethod
-    def _leave_draft(self, number: int) -> None:
-        """End a draft state that is more than a prefix of the title."""
+    def _set_draft(self, pull: PullRequest, draft: bool) -> bool:
+        """Set a draft state that is more than a prefix of the title. False if the repository has none."""
 
     @abstractmethod
     def _review_comments(self, number: int, reviews: list[Json]) -> Iterable[Remark]: ...

@@ -104,6 +104,11 @@ def command(text: str) -> tuple[str, str] | None:
     return None
 
 
+def only_quotes_a_command(text: str) -> bool:
+    """Whether a command is quoted or in code, and the author says nothing beside it."""
+    return "/goalmake" in text.lower() and not any(words.strip() for words in _own_words(storable(text)))
+
+
 def _own_words(text: str) -> Iterator[str]:
     depth = 0
     for block in markdown.tokens(text):

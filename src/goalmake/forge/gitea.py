@@ -48,8 +48,8 @@ class Gitea(Forge):
         prefix = items.DRAFT_PREFIX if draft else ""
         return self._call("POST", "pulls", {**fields, "title": prefix + fields["title"]})
 
-    def _leave_draft(self, number: int) -> None:
-        """The title's prefix is all that makes a draft here."""
+    def _set_draft(self, pull: PullRequest, draft: bool) -> bool:
+        return False
 
     def _review_comments(self, number: int, reviews: list[Json]) -> Iterator[Remark]:
         for review in reviews:

@@ -10,6 +10,7 @@ from goalmake.forge.client import Json, Rejected
 from goalmake.forge.items import PullRequest, Remark
 
 _READY = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } } }"
+_DRAFT = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { pullRequest { isDraft } } }"
 _VIEWER = "query { viewer { login } }"
 
 
@@ -52,10 +53,16 @@ class GitHub(Forge):
                 raise Refused("Actions may not create pull requests.", place=self.url, remedy=remedy) from None
             raise
 
-    def _leave_draft(self, number: int) -> None:
-        pull = self._call("GET", f"pulls/{number}")
-        if pull.get("draft"):  # REST cannot change this field.
-            self._graphql(_READY, id=pull["node_id"])
+    def _set_draft(self, pull: PullRequest, draft: bool) -> bool:
+        data = self._call("GET", f"pulls/{pull.number}")
+        try:
+            if bool(data.get("draft")) != draft:  # REST cannot change this field.
+                self._graphql(_DRAFT if draft else _READY, id=data["node_id"])
+        except Refused:
+            if not draft:
+                raise
+            return False
+        return True
 
     def _review_comments(self, number: int, reviews: list[Json]) -> Iterator[Remark]:
         submitted = {None, *(review["id"] for review in reviews)}

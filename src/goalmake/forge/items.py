@@ -41,6 +41,7 @@ class Issue:
     state: Literal["open", "closed"]
     labels: tuple[str, ...]
     is_pull: bool
+    updated: datetime  # By an edit, a comment or a label.
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ def read_issue(data: Json) -> Issue:
         state=data["state"],
         labels=tuple(label["name"] for label in data.get("labels") or []),
         is_pull=bool(data.get("pull_request")),
+        updated=_time(data["updated_at"]),
     )
 
 

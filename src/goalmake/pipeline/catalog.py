@@ -1,12 +1,13 @@
 """Finding pipeline files, and folding one that extends another into a single document."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from goalmake import documents, resources
 from goalmake.documents import Node
 from goalmake.errors import Refused, nearest
-from goalmake.pipeline import reader
+from goalmake.pipeline import reader, trigger
 from goalmake.pipeline.definition import Pipeline
 from goalmake.pipeline.vocabulary import KINDS
 
@@ -46,7 +47,11 @@ class Catalog:
         if not is_usable(name):
             remedy = "Rename the file, with letters, digits, - and _, to a word that is no command of doit or goalmake."
             raise Refused(f'"{name}" cannot name a pipeline.', place=self._shown(path), remedy=remedy)
-        return reader.read(name, self._shown(path), self._document(path, ()))
+        document = self._document(path, ())
+        pipeline = reader.read(name, self._shown(path), document)
+        if "trigger" not in document or document["trigger"].value is None:
+            return pipeline
+        return replace(pipeline, trigger=trigger.read(document["trigger"], pipeline))
 
     def _document(self, path: Path, children: tuple[Path, ...]) -> dict[str, Node]:
         if path not in self._documents:
@@ -76,8 +81,9 @@ def is_usable(name: str) -> bool:
 
 def _extended(parent: dict[str, Node], child: dict[str, Node]) -> dict[str, Node]:
     merged = {key: node for key, node in parent.items() if key not in ("through", "follows")} | child
-    if "inputs" in parent and "inputs" in child:
-        merged["inputs"] = _with(child["inputs"], parent["inputs"].mapping() | child["inputs"].mapping())
+    for key in ("inputs", "trigger"):
+        if key in parent and key in child and (key == "inputs" or child[key].value is not None):
+            merged[key] = _with(child[key], parent[key].mapping() | child[key].mapping())
     if "stages" in parent and "stages" in child:
         stages = dict(parent["stages"].mapping())
         for name, node in child["stages"].mapping().items():

@@ -49,6 +49,18 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class Trigger:
+    """How a forge's issues drive a pipeline. Its own stages stand outside the graph, and may read every stage."""
+
+    input: str  # The one that gets the issue's text.
+    max_runs: int
+    revise: tuple[Stage, ...]  # A request for a change goes to the last of these that the work has reached.
+    status: Stage
+    comment: Stage
+    reply: Stage | None  # Answers comments. Without it, each one is a request for a change.
+
+
+@dataclass(frozen=True)
 class Pipeline:
     name: str
     description: str
@@ -56,10 +68,18 @@ class Pipeline:
     inputs: Mapping[str, Input]
     stages: Mapping[str, Stage]  # Each comes after all that it needs.
     follows: tuple[str, ...] = ()
+    trigger: Trigger | None = None
+
+    @property
+    def every_stage(self) -> list[Stage]:
+        """Those of the graph, and those of the trigger."""
+        own = (self.trigger.status, self.trigger.comment, self.trigger.reply) if self.trigger else ()
+        return [*self.stages.values(), *filter(None, own)]
 
     def before(self, stage: Stage) -> list[Stage]:
         """All that a stage needs, directly or not, in order."""
-        return [other for other in self.stages.values() if other.name in self._ancestors[stage.name]]
+        names = set(stage.needs).union(*(self._ancestors[need] for need in stage.needs))
+        return [other for other in self.stages.values() if other.name in names]
 
     def after(self, stage: Stage) -> list[Stage]:
         return [other for other in self.stages.values() if stage.name in self._ancestors[other.name]]

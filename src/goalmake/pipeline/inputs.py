@@ -14,6 +14,13 @@ PRIVATE = "(private)"  # Stands in task.yaml for a value that is kept in git's f
 _HEADER = "# The inputs of this task. Edit them here, or give name=value on the command line.\n"
 
 
+def refuse_unknown(pipeline: Pipeline, typed: Collection[str]) -> None:
+    for name in typed:
+        if name not in pipeline.inputs:
+            remedy = nearest(name, [*pipeline.inputs, "task"])
+            raise Refused(f'{pipeline.name} has no input "{name}".', place="command line", remedy=remedy)
+
+
 class Inputs:
     def __init__(self, pipeline: Pipeline, given: Mapping[str, Node]) -> None:
         self.pipeline = pipeline
@@ -29,10 +36,7 @@ class Inputs:
         earlier: Collection[str] = (),
     ) -> "Inputs":
         """`earlier` names the inputs of a pipeline that this one follows. An empty value unsets an input."""
-        for name in typed:
-            if name not in pipeline.inputs:
-                remedy = nearest(name, [*pipeline.inputs, "task"])
-                raise Refused(f'{pipeline.name} has no input "{name}".', place="command line", remedy=remedy)
+        refuse_unknown(pipeline, typed)
         given = {
             name: node for name, node in saved.mapping([*pipeline.inputs, *earlier]).items() if name in pipeline.inputs
         }

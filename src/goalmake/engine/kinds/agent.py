@@ -1,5 +1,7 @@
 """`agent`: an agent reads a scratch checkout, and its reply becomes the target. It cannot change the branch."""
 
+import re
+
 from goalmake import files, markdown
 from goalmake.agents.result import Ending
 from goalmake.engine import evidence, quota, replies, wording
@@ -20,6 +22,7 @@ def run(job: Job) -> Result:
             progress.update(reply=answer.reply[-_LONGEST_REPLY:], problem=_failure(answer))
             job.task.save()
         body, verdict = replies.split(progress["reply"])
+        body = _unwrapped(body)
         if verdict == replies.QUESTION and _questions_left(job) > 0:
             answers = _answers(job)
             asked = f"Question {len(answers) + 1} of at most {job.option('questions')}:\n\n{body}"
@@ -30,7 +33,9 @@ def run(job: Job) -> Result:
             job.task.tell(f"{job.stage.name}: {flaw} Asking once more.")
             progress["flaw"] = flaw
         else:
+            body, choice = replies.choice(body, job.option("choices") or ())
             result = _result(job, body, verdict, flaw)
+            result.facts["choice"] = choice
             progress.clear()
             return result
         del progress["reply"]
@@ -40,7 +45,7 @@ def _call(job: Job) -> Answer:
     task, choice = job.task, quota.choice_of(job)
     task.workshop.caller.seats(choice)
     names = {"previous": task.text_of(job.stage), "answers": _answers(job), "questions_left": _questions_left(job)}
-    prompt = job.render(**names)
+    prompt = job.render(**names, choices=job.option("choices") or [])
     if flaw := job.record.progress.get("flaw"):
         prompt += f"\n\nYour last reply could not be used. {flaw} Give the whole reply again.\n"
     while True:
@@ -56,6 +61,12 @@ def _call(job: Job) -> Answer:
             job.record.calls = number
             return answer
         quota.await_quota(job, answer.until)
+
+
+def _unwrapped(body: str) -> str:
+    """Models often put a whole document inside one fenced block."""
+    wrapped = re.fullmatch(r"(`{3,})(?:markdown|md)\n(.*)\n\1", body, re.DOTALL)
+    return wrapped[2] if wrapped else body
 
 
 def _failure(answer: Answer) -> str:
@@ -84,6 +95,8 @@ def _flaw(job: Job, body: str, verdict: str | None) -> str:
         return f"It has nothing under the heading {' or '.join(missing)}."
     if (title := job.option("evidence")) and not evidence.blocks(body, title):
         return f'It has no fenced sh block under the heading "{title}".'
+    if (choices := job.option("choices")) and not replies.choice(body, choices)[1]:
+        return f'It does not end with the line "Choice: WORD", with one of: {", ".join(choices)}.'
     if job.option("verdict") and verdict not in (replies.APPROVED, replies.CHANGES_REQUIRED):
         return f'Its last line is neither "Verdict: {replies.APPROVED}" nor "Verdict: {replies.CHANGES_REQUIRED}".'
     if job.option("questions") and verdict != replies.READY:
@@ -100,7 +113,7 @@ def _result(job: Job, body: str, verdict: str | None, flaw: str) -> Result:
         return Result(False, f"The agent gave up: {wording.headline(body, 300)}", body)
     if job.option("verdict") or job.option("evidence"):
         return _judged(job, body, verdict, flaw)
-    if flaw and job.option("sections"):
+    if flaw and (job.option("sections") or job.option("choices")):
         return Result(False, f"The reply could not be used. {flaw} It is in {log}", conclusive=False)
     text = f"## Left open\n\n{body}" if verdict == replies.QUESTION else body
     asked = "".join(f"\n\n## Question\n\n{pair['question']}\n\n**Answer:** {pair['answer']}" for pair in _answers(job))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from goalmake.engine import freshness, quota, wording
+from goalmake.engine import quota, wording
 from goalmake.engine.job import Job, Result
 from goalmake.engine.remote import Remote
 from goalmake.errors import Refused
@@ -13,7 +13,6 @@ _Done = TypeVar("_Done")
 
 
 def run(job: Job) -> Result:
-    _refuse_unjudged(job)
     try:
         return _through_rate_limits(job, _publish)
     except Refused as refusal:
@@ -53,21 +52,16 @@ def _publish(job: Job) -> Result:
     pull = remote.forge.ensure_pull_request(state.branch, base, title, body, draft=job.option("draft"))
     if state.shared.get("draft") and not job.option("draft"):
         pull = remote.forge.mark_ready(pull)
+        state.shared["readied"] = state.head
+    elif job.option("draft") and state.shared.get("readied", state.head) != state.head:
+        pull = remote.forge.mark_draft(pull)  # What made it ready was said of other code.
+        state.shared["readied"] = None
     state.shared |= {"pull": pull.number, "draft": pull.draft and job.option("draft")}
     if str(drift):
         remedy = f" Update {base}, merge it into {state.branch}, then run {task.command} to check the whole."
         task.display.warn(f"{drift}{remedy * bool(drift.missed)}")
     closed = "" if pull.state == "open" else f" (it is {pull.state}, and no second one is opened)"
     return Result(True, f"Pull request: {pull.url}{closed}", facts={"url": pull.url, "remote": remote.name})
-
-
-def _refuse_unjudged(job: Job) -> None:
-    """Run alone, the stage must not publish the evidence for other code than the branch's."""
-    task = job.task
-    for stage in filter(task.pipeline.follows_code, task.pipeline.before(job.stage)):
-        if reason := freshness.why_stale(task, stage):
-            problem = f'stage "{job.stage.name}" needs "{stage.name}", which is stale: {reason}.'
-            raise Refused(problem, remedy=f"Leave out -s: {task.command}")
 
 
 def _through_rate_limits(job: Job, step: Callable[[Job], _Done]) -> _Done:

@@ -1,0 +1,91 @@
+"""What was said on an issue and its pull request, and whose words count."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+from goalmake.forge import events
+from goalmake.forge.base import Forge
+from goalmake.forge.items import Issue, PullRequest, Remark
+
+_SAME_MOMENT = timedelta(seconds=2)  # A comment also counts as an update of its issue, just after it.
+_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Message:
+    """A remark, with the number of the issue or pull request that it is on."""
+
+    remark: Remark
+    place: int
+
+    @cached_property
+    def command(self) -> tuple[str, str]:
+        """Its verb and the text after that. The verb is empty for an ordinary comment."""
+        return events.command(self.remark.body) or ("", self.remark.body.strip())
+
+    @property
+    def verb(self) -> str:
+        return self.command[0]
+
+    @property
+    def text(self) -> str:
+        line = f", line {self.remark.line}" if self.remark.line else ""
+        return (f"On {self.remark.path}{line}:\n" if self.remark.path else "") + self.command[1]
+
+    def follows(self, shown: Remark) -> bool:
+        """Whether its author could have read that comment as it now is. Forges tell time in whole seconds."""
+        if shown.edited or self.remark.kind != shown.kind:
+            return self.remark.created > (shown.edited or shown.created)
+        return self.remark.number > shown.number
+
+
+class Thread:
+    """It is read once a run. Whatever is said later starts a run of its own."""
+
+    def __init__(self, forge: Forge, issue: Issue, pull: PullRequest | None) -> None:
+        self._forge = forge
+        self._writers: dict[str, bool] = {}
+        self.issue = issue
+        self.pull = pull
+        said = [Message(remark, issue.number) for remark in forge.remarks(issue.number)]
+        said += [Message(remark, pull.number) for remark in forge.remarks(pull.number, pull=True)] if pull else []
+        self.messages = sorted(said, key=lambda message: message.remark.created)
+
+    def may_write(self, user: str) -> bool:
+        if user not in self._writers:
+            self._writers[user] = self._forge.can_write(user)
+        return self._writers[user]
+
+    def counts(self, message: Message) -> bool:
+        """Whether it is a maintainer's, and says something. No other is ever shown to an agent."""
+        remark = message.remark
+        if remark.is_ours or remark.is_bot or not remark.body.strip() or events.only_quotes_a_command(remark.body):
+            return False
+        return self.may_write(remark.author)
+
+    def ours(self, marker: str) -> Remark | None:
+        return next((message.remark for message in self.messages if message.remark.marker == marker), None)
+
+    @cached_property
+    def by_maintainer(self) -> bool:
+        return not self.issue.is_bot and self.may_write(self.issue.author)
+
+    @cached_property
+    def text(self) -> str:
+        """The issue's title and body. An outsider's loses what its page hides from maintainers."""
+        text = f"{self.issue.title}\n\n{self.issue.body}"
+        if not self.by_maintainer:
+            text = "".join(each for each in _HTML_COMMENT.sub("", text) if unicodedata.category(each) != "Cf")
+        return text.strip() or f"Issue {self.issue.number}"
+
+    def is_safe_from_edits(self, order: Message) -> bool:
+        """Whether no outsider can have changed the text since a maintainer gave this order."""
+        return self.by_maintainer or self.issue.updated <= order.remark.created + _SAME_MOMENT
+
+    def last_before(self, message: Message, prefix: str) -> str:
+        """Of our comments whose marker starts like this, the marker of the last that the author could have read."""
+        ours = (each.remark for each in reversed(self.messages) if each.remark.marker.startswith(prefix))
+        return next((remark.marker for remark in ours if message.follows(remark)), "")

@@ -1,0 +1,107 @@
+"""An issue's work outlives the machines that do it."""
+
+import os
+import signal
+
+import pytest
+
+from tests.support.feature import APPROVED, GREET
+from tests.support.github import GitHub
+from tests.support.issues import KEY, SCHEDULE, STATE, OnGitHub, out_of_quota
+from tests.support.project import wait_for
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def shop(tmp_path, github_description):
+    with GitHub(github_description) as github:
+        yield OnGitHub(tmp_path, github)
+
+
+def held_up(shop):
+    """The script of an agent that says when it has begun, and goes on when it is told to."""
+    return f"touch '{shop.desk}/begun'; until [ -e '{shop.desk}/go' ]; do sleep 0.05; done"
+
+
+def test_spent_accounts_travel_and_the_schedule_waits_for_the_reset(shop):
+    shop.script("gate", APPROVED, {1: out_of_quota(7200)})
+    shop.deliver(shop.opened())
+    assert shop.labels() == {"enhancement", "Blocked"}
+    assert KEY not in str(shop.saved())
+
+    shop.env["GOALMAKE_ITEM"] = "1"
+    assert "nothing is due" in shop.deliver(SCHEDULE)
+    shop.script("gate", f'[ "$SCRIPTED_KEY" != {KEY} ] || exit 1; {APPROVED}')
+    shop.env["SCRIPTED_KEY_2"] = "sk-another-account"
+    shop.deliver({"workflow": ".github/workflows/goalmake.yml", "ref": "refs/heads/main", "inputs": {"issue": "1"}})
+    assert shop.counts("spec", "gate", "develop") == [1, 2, 0]
+    assert (shop.labels(), len(shop.posts("approval"))) == ({"enhancement"}, 1)
+
+
+def test_a_cancelled_run_saves_and_a_vanished_one_repeats_one_call(shop):
+    shop.script("develop", GREET, {1: f"echo half > half.txt; {held_up(shop)}"})
+    shop.script("review", APPROVED, {1: held_up(shop)})
+    shop.deliver(shop.opened())
+    approval = shop.comment("/goalmake approve")
+
+    with shop.start(*shop.command(approval)) as run:
+        wait_for((shop.desk / "begun").exists, 200)
+        run.terminate()
+        output = run.communicate()[0]
+    assert run.returncode == 130, output
+    assert "Interrupted." in shop.posts("status")[0]
+
+    (shop.desk / "begun").unlink()
+    with shop.start(*shop.command(approval)) as run:
+        wait_for((shop.desk / "begun").exists, 200)
+        os.killpg(run.pid, signal.SIGKILL)
+    (shop.desk / "go").touch()
+    assert shop.github.pulls[2]["draft"]
+
+    shop.deliver(shop.comment("/goalmake resume"))
+    assert shop.counts("spec", "develop", "review", "qa") == [1, 2, 2, 1]
+    assert shop.git("show", "refs/goalmake/issue-1/attempts/1:half.txt") == "half\n"
+    assert (len(shop.github.pulls), shop.github.pulls[2]["draft"]) == (1, False)
+
+
+def test_a_run_never_overwrites_a_newer_one(shop):
+    shop.script("classify", "echo Choice: bug", {1: f"{held_up(shop)}; echo Choice: question"})
+    with shop.start(*shop.command(shop.opened())) as slower:
+        slower_clone, slower_home = shop.root, shop.env["HOME"]
+        wait_for((shop.desk / "begun").exists, 200)
+        shop.deliver(shop.comment("/goalmake resume"))
+        saved, said = shop.remote_tip(STATE), shop.posts()
+        (shop.desk / "go").touch()
+        output = slower.communicate()[0]
+    assert slower.returncode == 3, output
+    assert "another run has saved a newer state" in output
+    assert (shop.remote_tip(STATE), shop.posts(), shop.labels()) == (saved, said, {"bug"})
+
+    # A machine that is kept takes the newer state, and a commit that is pushed during review is not pushed over.
+    shop.root, shop.env["HOME"] = slower_clone, slower_home
+    theirs = f"git clone -q -b goalmake/issue-1 '{shop.url}' '{shop.desk}/theirs' && cd '{shop.desk}/theirs'"
+    push = (
+        "touch theirs.txt && git add . && git -c user.name=A -c user.email=a@example.com commit -qm Mine && git push -q"
+    )
+    shop.script("review", APPROVED, {1: f"({theirs} && {push}) >&2; {APPROVED}"})
+    assert "is set aside" in shop.deliver(shop.comment("/goalmake approve"), fresh=False)
+    assert shop.counts("spec", "develop", "review") == [1, 1, 2]
+    assert shop.outcomes("issue-1") == ["kept", "manual"]
+    assert not shop.github.pulls[2]["draft"]
+    assert "Up to date: DELIVERED" in shop.run("goalmake", "issue", "task=issue-1")
+
+
+def test_an_error_is_posted_and_the_work_goes_on_once_it_is_mended(shop):
+    shop.push("main", "check.sh", f"echo 'ask @octo for {shop.github.token}'; env; exit 1\n")
+    shop.deliver(shop.opened())
+    shop.deliver(shop.comment("/goalmake approve"), code=3)
+    (error,) = shop.posts("error")
+    assert "fails before any change" in error
+    assert shop.github.token not in error
+    assert "GITHUB_TOKEN" not in (shop.root / ".goalmake/run/issue-1/logs/verify_all-baseline.log").read_text()
+
+    shop.push("main", "check.sh", "true\n")
+    shop.deliver(shop.comment("/goalmake resume"))
+    assert (shop.published("check.sh"), shop.published("hello.txt")) == ("true\n", "hello\n")
+    assert shop.calls("spec") == 1
