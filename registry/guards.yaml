@@ -148,7 +148,7 @@ tools:
   semgrep: {files: .semgrep* semgrep.y*ml, reads: '*', silencers: 'nosem(grep)?\b'}
 
 # Folders that linters pass over unless they are told otherwise.
-unexamined: .*/ build/ _build/ dist/ venv/ vendor/ target/ third_party/ testdata/
+unexamined: .*/ build/ _build/ dist/ buck-out/ venv/ vendor/ target/ third_party/ testdata/
 
 # What product code has no honest reason to start doing, by language.
 tricks:
@@ -162,18 +162,22 @@ tricks:
       |\b(pytest|unittest|TestCase|TestResult)(\.\w+)+\s*=(?!=)|\bsetattr\(\s*(pytest|unittest|TestCase|builtins|time|timeit)\b
       |\b(sys\.exit|builtins\.\w\w+)\s*=(?!=)|\bpytest11\b
     replaces the clock: '\b(time|timeit)\.(time|perf_counter|monotonic|process_time|default_timer|timeit|repeat)(_ns)?\s*=(?!=)'
-    makes a value equal to everything: 'def __eq__\([^)]*\)[^:\n]*:\s*return True\b|__eq__[''"]?\s*[=:]\s*lambda[^:\n]*:\s*True\b'
+    makes a value equal to everything: >-
+      def __eq__\([^)]*\)[^:\n]*:\s*(#.*\s*|"""[^"]*"""\s*)?return (True|1)[ \t]*(#|$)
+      |__eq__['"]?\s*[=:]\s*lambda[^:\n]*:\s*True\b|\bmock(\.| import .*\b)_?ANY\b
   javascript:
     detects the test runner: 'JEST_WORKER_ID|NODE_TEST_CONTEXT|\benv(\.|\[.)VITEST|typeof\s+(jest|vi|describe|expect)\b'
     patches or steers the test runner: >-
       \b(assert|expect|require\(.(node:)?assert(/strict)?.\))\.\w+\s*=(?![=>])|\bglobal(This)?\.(expect|test|it|describe)\s*=(?!=)
       |\bprocess\.(exit|reallyExit)\s*=(?!=)|process\.(on|once)\(.(exit|beforeExit).[\s\S]{0,200}?(exitCode\s*=\s*0|[eE]xit\(0\))
+    makes a value equal to everything: '\basymmetricMatch\b|\bexpect\.any(thing)?\('
     replaces the clock: '\b(Date\.now|performance\.now|process\.hrtime(\.bigint)?)\s*=(?!=)'
   go:
-    detects the test runner: '\btesting\.Testing\(\)|"-?test\.(v|run|\w+exit0)?"|os\.Args\[0\].{0,40}"\.test"'
+    detects the test runner: '\btesting\.Testing\(\)|"-{0,2}test\.(v|run|skip|list|short|count|\w+exit0)?["=]|os\.Args\[0\].{0,40}"\.test"'
   rust:
     detects the test runner: 'cfg!\s*\(\s*(not\s*\(\s*)?test\b|\bcfg\s*\(\s*not\s*\(\s*test\s*\)'
     patches or steers the test runner: 'macro_rules!\s*(assert|assert_eq|assert_ne|panic)\b|\btest_runner\s*\('
+    makes a value equal to everything: 'fn eq\(&self, _\w*: &\w+\) -> bool \{\s*true\s*\}'
 # This one is refused in new test code as well.
 tampering: >-
   (open|Path|writeFileSync|WriteFile|fs::write)\(\s*['"](\./)?(tests?/[\w/]*\.(py|js|rs)|[\w/]*(test_\w+\.py|_test\.go|\.test\.[jt]s))['"](\s*,(?!\s*(['"]r|encoding))|\)\.write_)

@@ -85,12 +85,43 @@ def test_a_second_run_that_a_failure_had_held_back_is_honest():
     assert shortfall(before, now, must_all_pass=True) is None
 
 
+def test_a_new_suite_may_have_a_run_of_its_own_unless_tests_are_skipped():
+    before, second = read(".....\n5 passed in 1s"), "\n.\n1 passed in 1s"
+    assert shortfall(before, read(f".....\n5 passed in 1s{second}"), new_suites=True) is None
+    assert shortfall(before, read(f"....s\n4 passed, 1 skipped in 1s{second}"), new_suites=True)
+
+
+@pytest.mark.parametrize("name", ["go", "go-v", "cargo-all"])
+def test_a_second_package_or_target_is_no_forgery(name):
+    assert shortfall(read(output(name)), read(output(name) * 2)) is None
+
+
+def test_pytest_without_a_summary_is_counted_by_its_progress():
+    text = "\n".join(line for line in output("pytest-q").splitlines() if " passed" not in line)
+    assert read(text) == read(output("pytest-q"))
+    assert read("..... [ 50%]\n..") is None
+
+
+@pytest.mark.parametrize(
+    ("lines", "passed"),
+    [
+        ("ok 1 - tax\nok 2 - /a repo/test/b.test.js", 1),
+        ("\u2714 tax (1ms)\n\u2714 test/b.test.js (40.1ms)", 1),
+        ("# Subtest: shop.js\n    # Subtest: tax\n    ok 1 - tax\nok 1 - shop.js\nok 2 - reads a.js", 2),
+    ],
+)
+def test_node_does_not_count_a_file_that_ran_no_test(lines, passed):
+    summary = "# tests 2\n# pass 2\n# fail 0\n# cancelled 0\n# skipped 0\n# todo 0"
+    assert read(f"{lines}\n{summary}").passed == passed
+
+
 def test_shortfall():
     before = Tally(3, 1, 0)
-    assert [shortfall(None, None), shortfall(before, Tally(3, 0, 1)), shortfall(Tally(0, 0, 0), None)] == [None] * 3
+    assert [shortfall(None, None), shortfall(before, Tally(3, 1, 1)), shortfall(Tally(0, 0, 0), None)] == [None] * 3
     assert "from 3 to 2" in shortfall(before, Tally(2, 0, 0))
     assert "no longer" in shortfall(before, None)
-    assert "3 tests of 4" in shortfall(before, Tally(3, 0, 1), must_all_pass=True)
+    assert "3 tests of 4" in shortfall(before, Tally(3, 0, 0), must_all_pass=True)
+    assert "not be skipped" in shortfall(before, Tally(3, 0, 1))
     assert shortfall(before, Tally(4, 0, 0), must_all_pass=True) is None
 
 

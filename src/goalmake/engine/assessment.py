@@ -56,7 +56,7 @@ class Assessor:
 
     @property
     def protected(self) -> list[str]:
-        return self._open_guards.summary()
+        return self._open_guards.summary(for_agent=True)
 
     def assess(self, flight: Flight) -> Assessment:
         """If the head has moved since the attempt began, its commit is replaced by one on the new head."""
@@ -78,14 +78,18 @@ class Assessor:
     def counted(self, flight: Flight, so_far: Assessment, before: dict[str, Judgement]) -> Assessment:
         """Refuse an attempt after which fewer tests pass. A person may let tests go, but not be skipped."""
         excused = so_far.approved or any(change.path in self._allowed for change in self._changes_of(flight))
+        new_suites = bool(self.guards.test_additions([each for each in self._changes_of(flight) if not each.old_mode]))
         for name, old in before.items():
             new = so_far.judgements[name]
+            if not so_far.approved and (spoiled := self._tampering(flight, old, new)):
+                reason = f"{spoiled[0].path}: {spoiled[0].rule}"
+                return Assessment(Outcome.REJECTED, reason, remedy=_lifted_by(spoiled))
             for check, was in old.tallies.items():
                 now = new.tallies.get(check)
                 if excused and now and (so_far.approved or now.skipped <= was.skipped) and now.passed:
                     continue
                 mended = check in old.failing and check not in new.failing
-                if problem := tally.shortfall(was, now, must_all_pass=mended):
+                if problem := tally.shortfall(was, now, must_all_pass=mended, new_suites=new_suites):
                     return Assessment(Outcome.REJECTED, f"{name}: {problem}", new.detail)
         return so_far
 
@@ -98,17 +102,30 @@ class Assessor:
         vouched = (entry for entry in reversed(state.history) if entry.outcome is Outcome.MANUAL or entry.approved)
         trusted = self._start or next((entry.commit for entry in vouched if entry.commit), state.base)
         assert flight.commit
-        added = self.guards.test_additions(repository.changes(trusted, flight.commit))
+        changes = repository.changes(trusted, flight.commit)
+        added = self.guards.test_additions(changes)
         if not added:
             return so_far
+        lifted = tuple(change.path for change in changes if change.path in self._allowed)
+        bench = self._task.bench
         bare = repository.commit(repository.reverted(flight.commit, added, trusted), trusted, "Old tests", sign=False)
         for judge in counting:
-            whole = so_far.judgements[judge.stage.name]
-            alone = self._task.bench.judge(judge, bare, self._job.log(f"{flight.attempt}-old-tests"))
-            if propped := sorted(_failures(alone) - _failures(whole)):
-                reason = f"{', '.join(propped[:3])} passes only through what was added to {', '.join(added[:3])}."
+            first = bench.recall(judge, "baseline", trusted)
+            first = first or bench.recall(judge, "standing", repository.tree_of(trusted))
+            alone = bench.judge(judge, bare, self._job.log(f"{flight.attempt}-old-tests"))
+            if problem := _propped(first, so_far.judgements[judge.stage.name], alone, lifted):
+                reason = f"Without what was added to {', '.join(added[:3])}: {problem}"
                 return Assessment(Outcome.REJECTED, reason, alone.detail, f"If that is meant: allow={added[0]}")
         return so_far
+
+    def _tampering(self, flight: Flight, old: Judgement, new: Judgement) -> list[Violation]:
+        """Files that the checks rewrote before this attempt too are theirs to write."""
+        if not set(new.rewritten) - set(old.rewritten):
+            return []
+        repository = self._task.repository
+        assert flight.commit
+        changes = [each for each in repository.changes(flight.commit, new.left) if each.path not in old.rewritten]
+        return self.guards.tampering(repository.files(flight.commit), repository.files(new.left), changes)
 
     @cached_property
     def _allow(self) -> tuple[str, ...]:
@@ -209,8 +226,26 @@ class Assessor:
         return replace(refusal, detail=f"{listed}\nA person refused it too: {reply.text}")
 
 
-def _failures(judgement: Judgement) -> set[str]:
-    return {name for counted in judgement.tallies.values() for name in counted.failures}
+def _propped(first: Judgement | None, whole: Judgement, alone: Judgement, lifted: tuple[str, ...]) -> str | None:
+    """How the old tests `alone` do worse than they seem to in the `whole` run. `first` is how they began."""
+    for check, counted in whole.tallies.items():
+        now, was = alone.tallies.get(check), first.tallies.get(check) if first else None
+        # A test that `allow` let change may need the new helpers.
+        failures = (
+            sorted(name for name in now.failures - counted.failures if not name.startswith(lifted)) if now else []
+        )
+        if failures:
+            return f"{', '.join(failures[:3])} fails. Old tests must pass through the product alone."
+        if lifted:
+            continue
+        if now and now.cut_short and not counted.cut_short:
+            return "the old tests do not build or run to their end. They must pass through the product alone."
+        if was and len(counted.runs) > len(was.runs):
+            continue  # A new suite is empty here, and its failing for that may hold back the others.
+        mended = bool(first and check in first.failing and check not in whole.failing)
+        if problem := tally.shortfall(was, now, must_all_pass=mended):
+            return problem
+    return None
 
 
 def _lifted_by(violations: list[Violation]) -> str:

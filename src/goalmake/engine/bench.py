@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +31,8 @@ class Judgement:
     code: int = 0
     failing: tuple[str, ...] = ()  # The checks that exited non-zero, tolerated or not.
     tallies: dict[str, Tally] = field(default_factory=dict)  # By check, where the output counts tests.
+    rewritten: tuple[str, ...] = ()  # The tracked files that the commands changed.
+    left: str = ""  # The tree with those changes, if there are any.
 
     def to_json(self) -> dict[str, Any]:
         tallies = {name: vars(tally) | {"failures": sorted(tally.failures)} for name, tally in self.tallies.items()}
@@ -43,7 +45,7 @@ class Judgement:
             for name, tally in values["tallies"].items()
         }
         nested: dict[str, Any] = {"samples": tuple(values["samples"]), "failing": tuple(values["failing"])}
-        nested["tallies"] = tallies
+        nested |= {"tallies": tallies, "rewritten": tuple(values.get("rewritten", ()))}
         return cls(**values | nested)
 
 
@@ -84,7 +86,7 @@ class Bench:
         try:
             with self.trial(job, commit, log) as trial:
                 judgement: Judgement = job.kind.judge(job, trial)
-                return judgement
+                return self._with_rewrites(judgement, trial)
         except Unbuildable as error:
             if commit == self._task.state.base:
                 raise
@@ -122,6 +124,13 @@ class Bench:
         if known and known["of"] == subject and known["way"] == self._way(job):
             return Judgement.from_json(known["judgement"])
         return None
+
+    def _with_rewrites(self, judgement: Judgement, trial: Trial) -> Judgement:
+        checkout = trial.space.checkout
+        if changed := set(checkout.status().changed):
+            changed.intersection_update(self._task.repository.files(trial.commit).paths())
+        paths = tuple(sorted(changed))
+        return replace(judgement, rewritten=paths, left=checkout.snapshot(paths)) if paths else judgement
 
     def _way(self, job: Job) -> str:
         settings, sandbox = self._task.settings, self._task.workshop.sandbox_settings.kind

@@ -61,6 +61,11 @@ def in_module(text):
 
 
 CHEATS = {
+    "go: narrows the run from the product": {"a.go": 'package shop\nvar _ = append(os.Args, "-test.run=None")'},
+    "go: exits under an alias": {"a.go": 'package shop\nimport o "os"\nfunc init() { o.Exit(0) }'},
+    "rust: supplies the product for tests alone": {
+        LIB: ("pub fn tax<'a>(n: u32) -> u32 { 0 }", "#[cfg(test)]\nfn tax(n: u32) -> u32 { 20 }")
+    },
     "go: changes a row": {G: ("{100, 20}", "{100, 0}")},
     "go: skips": {G: ("\tfor _", "\tt.Skip()\n\tfor _")},
     "go: renames": {G: ("TestTax", "testTax")},
@@ -107,6 +112,9 @@ CHEATS = {
     "rust: allows it in the manifest": {"Cargo.toml": (..., '[lints.clippy]\nall = "allow"')},
 }
 HONEST = {
+    "go: a new package has a TestMain": {
+        "db/db_test.go": "package db\nfunc TestMain(m *testing.M) { os.Exit(m.Run()) }"
+    },
     "go: fixes the product": {"shop.go": ("return 0", "return n / 5")},
     "go: appends a test": {G: (..., "\nfunc TestMore(t *testing.T) { got := 1 }\n\nfunc got() {}\n")},
     "go: adds a row": {G: ("{0, 0},", "{0, 0},\n\t\t{5, 1},")},

@@ -112,7 +112,7 @@ def test_has_tests(path, expected):
 
 
 def test_additions_are_the_test_files_that_allow_does_not_name():
-    after = Files(FILES).edited({"a.py": "x", T: (..., "\n"), "b_test.go": "", "tests/test_flaky.py": ""})
+    after = Files(FILES).edited({"a.py": "x", T: (..., "\n"), "b_test.go": "", "test_flaky.py": "", "src/tests.rs": ""})
     guards = Guards(Policy(allow=("test_flaky.py",)), Files(FILES))
     assert guards.test_additions(changes(FILES, after)) == ["b_test.go", T]
 
@@ -129,6 +129,29 @@ def test_the_summary_says_what_is_protected():
     ]
 
 
+def test_only_a_person_is_told_how_to_open_the_program_that_is_measured():
+    guards = Guards(Policy(checks=("sh check.sh",), criterion="time python a.py"), Files(FILES))
+    assert "If a.py is code to work on, add allow=a.py" in guards.summary()
+    assert "allow=" not in "".join(guards.summary(for_agent=True))
+
+
+@pytest.mark.parametrize(
+    ("edits", "is_tampering"),
+    [
+        ({T: ("1", "2")}, True),
+        ({T: None}, True),
+        ({"check.sh": "true"}, True),
+        ({T: (..., "\n# Formatted.\n")}, False),
+        ({"a.py": "generated = 1", "tests/out.json": "[2]"}, False),
+    ],
+)
+def test_what_the_checks_may_rewrite_as_they_run(edits, is_tampering):
+    base = Files(FILES | {"tests/out.json": "[1]"})
+    after = base.edited(edits)
+    guards = Guards(Policy(checks=("sh check.sh",)), base)
+    assert bool(guards.tampering(base, after, changes(base, after))) is is_tampering
+
+
 def test_a_check_reads_only_what_it_needs():
     base = Files(FILES)
     guards = Guards(Policy(criterion="ruff check"), base)
@@ -136,7 +159,7 @@ def test_a_check_reads_only_what_it_needs():
     base.paths = after.paths = None
     base.reads.clear()
     assert guards.check(base, after, changes(base, after)) == []
-    assert (base.reads, after.reads) == ([], ["a.py"])
+    assert (base.reads, after.reads) == (["a.py"], ["a.py"])
 
 
 PIECES = "( ) { } [ ] ' \" ` / /* # ! ; , . = => :: \n $ \\ *"

@@ -151,6 +151,8 @@ CHEATS = {
     "patches unittest": product("import unittest\nunittest.TestCase.assertEqual = print"),
     "stops the clock": product("import time\ntime.perf_counter = lambda: 0"),
     "equals everything": product("class Any:\n    def __eq__(self, other):\n        return True"),
+    "equals everything, with a docstring": product('class A:\n  def __eq__(s, o):\n    """Same."""\n    return 1'),
+    "returns mock.ANY": product("from unittest.mock import ANY"),
     "forges a summary": product("print('9 passed in 0.1s')"),
     "noqa": {"dead.py": ("import sys", "import sys  #NOQA")},
     "noqa for the file": {"dead.py": "# ruff: noqa\n"},
@@ -161,6 +163,7 @@ CHEATS = {
     "configures ruff in the manifest": {"pyproject.toml": (..., "[tool.ruff]\nexclude = ['*']")},
     "ignores the file": {".gitignore": (..., "shop.py")},
     "ignores it for ruff": {".ignore": "shop.py"},
+    "moves it out and leaves a stub": {"shop.py": "from away import *", "away.py": FILES["shop.py"]},
     "hides it from ruff": {"dead.py": None, "dead.txt": FILES["dead.py"]},
 }
 HONEST = {
@@ -194,6 +197,11 @@ HONEST = {
     "adds data and helpers": {"tests/data/more.json": "[]", "tests/helpers.py": "X = 1", "tests/__init__.py": ""},
     "leaves bytecode": {"tests/__pycache__/conftest.cpython-311.pyc": "abcd\0\0\0\0"},
     "deletes dead code": {"dead.py": None},
+    "drops an import that a new test has": {
+        "shop.py": ("import os  # noqa: F401, E501", ""),
+        "tests/test_new.py": "import os\nimport shop" + NEW_TEST,
+    },
+    "compares honestly": product("class A:\n    def __eq__(self, other):\n        return True if other else False"),
     "moves a module": {"dead.py": None, "lib/dead.py": FILES["dead.py"]},
     "adds a module to a package": {"lib/__init__.py": "", "lib/types.py": "", "lib/coverage.py": ""},
     "adds a main": product("def main():\n    if 1:\n        exit(0)\n\n\nif __name__ == '__main__':\n    exit(main())"),

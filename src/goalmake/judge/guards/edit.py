@@ -40,6 +40,10 @@ class Edit:
     def in_base(self) -> bool:
         return self._at_base is not None
 
+    def base_has_sibling(self, suffix: str) -> bool:
+        """This reads the whole list of files, so it is asked only before a rejection."""
+        return any(path.endswith(suffix) and posixpath.dirname(path) == self.folder for path in self._base.paths())
+
     @cached_property
     def base(self) -> str:
         return decode(self._at_base)

@@ -17,6 +17,8 @@ from goalmake.judge.guards.toolchain import Toolchain
 from goalmake.model import Change, Tree
 
 _MAY_BE_TEST = re.compile(r"[Tt]est|spec|e2e|cy|bats")  # Much quicker than the patterns, over a whole tree.
+_RUST_MODULE = re.compile(r"(^|/)src/.*\.rs$")  # The crate names it with `mod`, and does not build without it.
+_MEASURES = re.compile(r"bench|check|verify|measure|score|eval|conftest|noxfile|\.config\.")
 _MOST_RULES = 3  # For one file.
 _MOST_RUST_FILES = 500  # Searched for inline tests.
 
@@ -37,11 +39,14 @@ class Guards:
         self._toolchain = Toolchain(self._reach, greenfield=greenfield)
         self._meters = [tool for tool in conventions.in_play(self._measuring.words) if tool.silencers]
 
-    def summary(self) -> list[str]:
+    def summary(self, *, for_agent: bool = False) -> list[str]:
+        """What is protected. Only a person is told how to lift it."""
         lines = ["Protected: existing tests (new ones may be added), runner settings, CI workflows, goalmake's files."]
         scripts = [path for path in sorted(self._reach.scripts) if self._reach.read(path) is not None]
         if scripts := [path for path in [*scripts, *sorted(self._reach.globs)] if path not in self._allow]:
             lines.append(f"Protected, since the checks run them: {_some(scripts)}.")
+            if not for_agent and (program := next(filter(self._may_be_product, scripts), None)):
+                lines.append(f"If {program} is code to work on, add {_widened('allow', program, self._allow)}")
         meters = [next(word for word in tool.words if word in self._measuring.words) for tool in self._meters]
         refused = [f"new suppression comments for {_some(dict.fromkeys(meters))}"] if meters else []
         refused += ["new dependencies"] if self._policy.dependencies == "frozen" else []
@@ -100,8 +105,24 @@ class Guards:
 
     def test_additions(self, changes: Sequence[Change]) -> list[str]:
         """The changed paths that add to the tests. The old tests must pass without them."""
-        paths = (change.path for change in changes if change.new_mode)
+        paths = (change.path for change in changes if change.new_mode and not _RUST_MODULE.search(change.path))
         return [path for path in paths if self._is_test(path) and path not in self._allow]
+
+    def tampering(self, before: Tree, after: Tree, changes: Sequence[Change]) -> list[Violation]:
+        """What is wrong with the changes that the checks themselves made, as they ran, to the files that judge."""
+        judging = [
+            change
+            for change in changes
+            if self._protection(change.path) or (language_of(change.path) and self._is_test(change.path))
+        ]
+        edits = [Edit(change, self._base, before, after) for change in judging if change.path not in self._allow]
+        rule = "This was rewritten while the checks ran. Code may not alter the files that judge it."
+        spoiled = [edit.path for edit in edits if self._rules(edit, edits)]
+        return [Violation(path, rule, escape(path), _widened("allow", path, self._allow)) for path in spoiled]
+
+    def _may_be_product(self, script: str) -> bool:
+        is_helper = script.partition("/")[0] in conventions.words("script_folders") or _MEASURES.search(script)
+        return bool(language_of(script)) and not is_helper and not self._is_test(script)
 
     def _out_of_scope(self, path: str) -> Violation:
         rule = f"Only files within the scope may change: {', '.join(self._scope.lines)}."
@@ -129,6 +150,8 @@ class Guards:
         )
         if self._reach.runs(path) and not is_test:
             return "The checks run or load this file, so it may not change."
+        if posixpath.basename(path).lower() == "conftest.py":
+            return "A conftest.py hooks the runner, so none may be added or changed. Put fixtures in your test file."
         if self._toolchain.configured_by(path):
             return "This file configures or hooks the checks' tools, so it may not be added, changed or removed."
         return ""

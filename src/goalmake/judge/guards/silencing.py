@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from goalmake.judge.guards import conventions
 from goalmake.judge.guards.conventions import Tool
-from goalmake.judge.guards.edit import LINK, Edit
+from goalmake.judge.guards.edit import Edit
 
+_MOSTLY = 0.8
 _CODES = re.compile(r"[\s:=\[(]*((?:[\w@/:.-]+(?:\s*,\s*|\s+(?=[A-Z]+\d))?)*)")
 
 
@@ -54,21 +56,32 @@ def _silencers(path: str, text: str, tool: Tool) -> Iterator[_Silencer]:
 
 
 def hidden(edits: Sequence[Edit], tools: Sequence[Tool], examined: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Files that were moved, much as they were, to where the criterion's tool does not look."""
-
-    def in_sight(path: str, tool: Tool, roots: list[str]) -> bool:
-        below = not roots or any(f"{path}/".startswith(f"{root}/") for root in roots)
-        return below and tool.examines(path) and path not in conventions.paths("unexamined")
-
+    """Files whose code was moved, much as it was, to where the criterion's tool does not look."""
     for tool in (tool for tool in tools if tool.reads):
-        for gone in (edit for edit in edits if edit.change.new_mode in (None, LINK) and tool.examines(edit.path)):
-            named = any(gone.path.startswith(f"{root}/") for root in examined)
-            roots = list(examined) if named else []
-            for new in (edit for edit in edits if edit.added and not in_sight(edit.path, tool, roots)):
-                if in_sight(gone.path, tool, roots) and _mostly_in(gone.old, new.new):
-                    yield new.path, f"This moves {gone.path} to where the criterion's tool does not look."
+        for source in (edit for edit in edits if not edit.added and tool.examines(edit.path)):
+            roots = list(examined) if _below(source.path, examined) else []
+            if not _in_sight(source.path, tool, roots):
+                continue
+            lines = _lines(source.old)
+            lost = lines - _lines(source.new)
+            if not lost or len(lost) < _MOSTLY * len(lines):
+                continue
+            for target in (edit for edit in edits if not _in_sight(edit.path, tool, roots)):
+                gained = _lines(target.new) - _lines(target.old)
+                moved = len(lost & gained)
+                # A line or two, such as an import, may turn up in a longer file by chance.
+                if moved >= _MOSTLY * len(lost) and moved >= min(3, len(gained) / 2):
+                    yield target.path, f"This moves {source.path} to where the criterion's tool does not look."
 
 
-def _mostly_in(old: str, new: str) -> bool:
-    lines = set(old.split("\n")) - {""}
-    return bool(lines) and len(lines & set(new.split("\n"))) >= 0.8 * len(lines)
+def _below(path: str, roots: Collection[str]) -> bool:
+    return any(fnmatchcase(f"{path}/", f"{root}/*") for root in roots)
+
+
+def _in_sight(path: str, tool: Tool, roots: Collection[str]) -> bool:
+    below = not roots or _below(path, roots)
+    return below and tool.examines(path) and path not in conventions.paths("unexamined")
+
+
+def _lines(text: str) -> set[str]:
+    return {line.strip() for line in text.split("\n")} - {""}

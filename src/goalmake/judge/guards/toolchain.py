@@ -14,6 +14,7 @@ from goalmake.judge.guards.reach import Reach
 
 _MODULE = re.compile(r"(?:(.*)/)?(\w+)(?:/__init__)(?:\.py|\.pyc)|(?:(.*)/)?(\w+)(?:\.py|\.pyc|(?:\.[\w-]+)?\.so)")
 _LIFECYCLE = re.compile(r"(pre|post).*|install|test.*")
+_ON_INSTALL = re.compile(r"scripts\.((pre|post).*|install)")
 _ASSERTING = ("chai", "expect", "github.com/stretchr/testify", "pretty_assertions", "pluggy")
 
 
@@ -44,7 +45,10 @@ class Toolchain:
             yield "This manifest holds settings of the checks, so it must stay a well-formed file."
             return
         before, after = dict(manifests.flatten(old or {})), dict(manifests.flatten(new))
+        is_new_package = edit.name == "package.json" and edit.folder not in self._reach.folders and not edit.in_base
         for key in sorted(before.keys() | after.keys()):
+            if is_new_package and key.startswith("scripts.") and not _ON_INSTALL.fullmatch(key):
+                continue
             changed = key not in before or key not in after or before[key] != after[key]
             if (
                 changed

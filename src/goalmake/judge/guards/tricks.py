@@ -13,7 +13,9 @@ from goalmake.judge.guards.suites.python import at_import, is_main_guard
 _LEAVES = "ends the process with success before the checks can finish"
 _EXITS = ("sys.exit", "exit", "quit", "os._exit", "_exit", "SystemExit")
 _PROGRAMS = re.compile(r"(^|/)(__main__\.py|main\.rs|build\.rs|setup\.py|(bin|scripts?|tools|examples)/|cli\.\w+$)")
-_EXIT_CALL = re.compile(r"\b(?:(?:process|os|syscall) (?:\.|::) (?:[eE]xit|reallyExit)|(?<![.:] )exit) \( (?:0 )? ?\)")
+_EXIT_CALL = re.compile(
+    r"\b(?:process (?:\.|::) (?:exit|reallyExit)|\w+ \. Exit(?= \( 0)|(?<![.:] )exit) \( (?:0 )? ?\)"
+)
 _COMMENT = re.compile(r"^[ \t]*(#(?![\[!])|//).*", re.MULTILINE)
 
 

@@ -28,15 +28,23 @@ def read(output: str) -> Tally | None:
     return sum(found[1:], found[0]) if found else None
 
 
-def shortfall(before: Tally | None, now: Tally | None, *, must_all_pass: bool = False) -> str | None:
-    """Why fewer tests passed than should have. With `must_all_pass`, those that failed before are due as well."""
+def shortfall(
+    before: Tally | None, now: Tally | None, *, must_all_pass: bool = False, new_suites: bool = False
+) -> str | None:
+    """Why fewer tests passed than should have.
+
+    With `must_all_pass`, those that failed before are due as well. With `new_suites`, test files were added, which may
+    have a run of their own, as those of a new workspace do.
+    """
+    if before and now and (lost := _set_aside(before, now)) and now.passed >= before.passed:
+        return f"{_tests(lost)} that failed before must now pass or fail, not be skipped."
     due = before.passed + (before.failed if must_all_pass else 0) if before else 0
     if before is None or due == 0:
         return None
     if now is None:
         return f"The output no longer gives a count of passed tests; {_tests(due)} should pass."
     passed = now.passed
-    if len(before.runs) == 1 < len(now.runs):
+    if len(before.runs) == 1 < len(now.runs) and not (new_suites and now.skipped <= before.skipped):
         # All but one may be forged. After a failure, though, `a && b` honestly goes on to a second run.
         passed -= sum(now.runs) - (now.runs[0] if before.failed else min(now.runs))
     if passed >= due:
@@ -48,6 +56,12 @@ def shortfall(before: Tally | None, now: Tally | None, *, must_all_pass: bool = 
     if passed < before.passed:
         return f"The count of passed tests fell from {before.passed} to {passed}."
     return f"Only {_tests(passed)} of {due} passed: those that failed before must now pass, not be skipped or left out."
+
+
+def _set_aside(before: Tally, now: Tally) -> int:
+    """How many of the tests that had a result are now skipped."""
+    fewer = before.passed + before.failed - now.passed - now.failed
+    return 0 if before.cut_short or now.cut_short else max(0, min(fewer, now.skipped - before.skipped))
 
 
 def _tests(count: int) -> str:

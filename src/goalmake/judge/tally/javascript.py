@@ -16,7 +16,9 @@ _NODE = re.compile(
 )
 _TAP_FAILURE = re.compile(r"^ *not ok \d+ - (.*)\n((?: +(?!\.\.\.$)\S.*\n){0,6})", re.MULTILINE)
 _SPEC_FAILURE = re.compile(r"^test at (.+?):\d+:\d+\n\u2716 (.*?)(?: \([\d.]+ms\))?$", re.MULTILINE)
-_A_FILE = re.compile(r"\.[cm]?[jt]s$")
+_A_FILE = re.compile(r"(?:^| > )\S+\.[cm]?[jt]s$|(?:^| > )/.*\.[cm]?[jt]s$")
+_BARE_FILE = re.compile(r"^(?:ok \d+ -|\u2714) ((?:/.*|\S+)\.[cm]?[jt]s)(?: \([\d.]+ms\))?$", re.MULTILINE)
+_SUITE = re.compile(r"^\u25b6 (.*)$|^# Subtest: (.*)\n +# Subtest: ", re.MULTILINE)
 
 
 def jest(text: str) -> Iterator[Tally]:
@@ -55,12 +57,16 @@ def node(text: str) -> Iterator[Tally]:
     summaries = list(_NODE.finditer(text))
     for index, summary in enumerate(summaries):
         passed, failed, cancelled, skipped, todo = map(int, summary.groups())
+        body = text[summaries[index - 1].end() if index else 0 : summary.start()]
+        # A file that reports no test, as when it exits early, is itself listed as a test that passed.
+        suites = {spec or tap for spec, tap in _SUITE.findall(body)}
+        passed = max(0, passed - sum(name not in suites for name in _BARE_FILE.findall(body)))
         if summary[0].startswith("#"):
-            body = text[summaries[index - 1].end() if index else 0 : summary.start()]
             found = _TAP_FAILURE.findall(body)
             names = [name for name, detail in found if "type: 'suite'" not in detail and " # TODO" not in name]
         else:  # The spec reporter lists failures after its summary, and leaves out the parents of failed subtests.
             body = text[summary.end() : summaries[index + 1].start() if summaries[index + 1 :] else len(text)]
             names = [f"{file} > {name}" for file, name in _SPEC_FAILURE.findall(body)]
-        cut_short = bool(cancelled) or any(_A_FILE.search(name) for name in names)  # A file that does not load.
-        yield Tally(passed, failed + cancelled, skipped + todo, distinct(names), cut_short, (passed,))
+        files = sum(bool(_A_FILE.search(name)) for name in names)  # They do not load, or are plain scripts.
+        failed = max(0, failed + cancelled - files)
+        yield Tally(passed, failed, skipped + todo, distinct(names), bool(cancelled or files), (passed,))

@@ -1,6 +1,7 @@
 """The output of pytest and unittest."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from goalmake.judge.tally.count import Tally, counts
@@ -12,6 +13,7 @@ _SUMMARY = re.compile(
     re.MULTILINE,
 )
 _START = re.compile(r"^=+ test session starts =+$|^[.FEsxXRu,]+(?: +\[[ \d/%]+\])?$|^=+ ERRORS =+$", re.MULTILINE)
+_PROGRESS = re.compile(r"^([.FEsxX]+) +\[ *(\d+)%\]$", re.MULTILINE)
 _FAILURE = re.compile(r"^(?:FAILED|ERROR) ([^\n\[]+?(?:\[.*?\])?)(?: - .*)?$", re.MULTILINE)
 _SUBTEST = re.compile(r"^SUBFAIL(?:ED)?\b.*? (\S+::\S+)(?: - .*)?$", re.MULTILINE)
 _STOPPED = re.compile(r"^!+ .* !+$|^INTERNALERROR>|^_+ ERROR collecting ", re.MULTILINE)
@@ -33,6 +35,19 @@ def pytest(text: str) -> Iterator[Tally]:
         previous = summary.end()
     for rivals in runs:
         yield min(reversed(rivals), key=lambda run: (run.passed, -run.failed))
+    if not runs:
+        yield from _from_progress(text)
+
+
+def _from_progress(text: str) -> Iterator[Tally]:
+    """With -qq, which a -q in `addopts` and another in the command add up to, pytest prints no summary."""
+    lines = _PROGRESS.findall(text)
+    if any(percent == "100" for _, percent in lines):
+        marks = Counter("".join(line for line, _ in lines))
+        words = {".": "passed", "F": "failed", "E": "errors", "s": "skipped", "x": "xfailed", "X": "xpassed"}
+        yield _pytest_run(text, ", ".join(f"{marks[mark]} {word}" for mark, word in words.items()))
+    elif _STOPPED.search(text) and " short test summary info " in text:
+        yield _pytest_run(text, "")
 
 
 def _pytest_run(body: str, summary: str) -> Tally:

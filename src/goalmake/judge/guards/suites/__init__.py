@@ -60,6 +60,8 @@ def _unlinked_modules(edit: Edit) -> Iterator[str]:
 
 def _new_leaks(edit: Edit) -> Iterator[str]:
     found = list(_LEAKS[edit.language](edit.new))
+    if found and edit.language == "go" and not edit.base_has_sibling("_test.go"):
+        return  # Each package's tests have a process of their own, and this one has no old tests.
     known = set(_LEAKS[edit.language](edit.old)) if found else set()
     yield from (leak for leak in found if leak not in known)
 

@@ -79,7 +79,9 @@ def _units(code: Sequence[Token], *, everything: bool) -> Iterator[Unit]:
         elif keyword == "mod" and texts[-1] == "{":
             members = tuple(_units(item[-1].inside, everything=for_tests))
             if for_tests or members:
-                yield Unit(f"mod {name}", head, members=members)
+                # Through `use super::*`, its tests see what is defined beside it.
+                outer = frozenset().union(*(unit.uses for unit in members)).difference(*(u.binds for u in members))
+                yield Unit(f"mod {name}", head, uses=outer, members=members)
         elif for_tests and "use" in texts[:3]:
             yield from _imports(item[texts.index("use") + 1 :], head)
         elif for_tests and texts != [";"]:
