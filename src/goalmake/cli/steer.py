@@ -66,7 +66,7 @@ def _redirects(arguments: Namespace) -> bool:
 def _tracker(task: Task) -> Tracker:
     """A stash or a branch switch may have rewound the backlog, and a change must not be made to that."""
     sources.backlog_job(task)
-    if not task.store.is_running():
+    if sources.home_of(task) == task.layout.root and not task.store.is_running():
         with suppress(Refused), task.store.lock():  # A run that starts just now does the same.
             task.store.repair(write)
     return sources.tracker_of(task)

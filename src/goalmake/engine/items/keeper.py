@@ -14,7 +14,7 @@ from goalmake.backlog.items import Backlog, Item
 from goalmake.engine import wording
 from goalmake.engine.items import landing
 from goalmake.engine.items.notebook import Notebook, outline, policy_of
-from goalmake.engine.items.sources import PrdFile, tracker_of
+from goalmake.engine.items.sources import PrdFile, settle_here, tracker_of
 from goalmake.engine.job import Job
 from goalmake.errors import Refused
 from goalmake.state.record import Entry, Wait, digest
@@ -29,6 +29,7 @@ class Keeper:
         self._task = job.task
         self._policy = policy_of(job)
         self._prd = PrdFile.of(job)
+        settle_here(job.task)
         self.tracker = tracker_of(job.task)
         self.notebook = Notebook.of(job)
         self.prd_text = ""

@@ -1,6 +1,8 @@
 """Where a task's items come from, and where they are kept."""
 
-from dataclasses import dataclass
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from goalmake import files
@@ -11,8 +13,10 @@ from goalmake.backlog.tracker import Tracker
 from goalmake.engine.job import Job
 from goalmake.engine.task import Task
 from goalmake.errors import Refused
+from goalmake.git.repository import Repository
 
 _BACKLOG_FILE = "backlog.jsonl"
+_HOME_FILE = "backlog.home"
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,26 @@ class PrdFile:
 
 
 def tracker_of(task: Task) -> Tracker:
-    layout = task.layout
+    layout = replace(task.layout, root=home_of(task))
     lock = layout.records / "backlog.lock"
     if task.settings.tracker == "beads":
         return BeadsTracker(layout.root, layout.slug, lock)
     return FileTracker(layout.artifacts / _BACKLOG_FILE, lock, task.store.copies / _BACKLOG_FILE)
+
+
+def settle_here(task: Task) -> None:
+    """For the runner: from now on the backlog is the one in this checkout."""
+    files.replace(task.layout.records / _HOME_FILE, os.fsencode(task.layout.root))
+
+
+def home_of(task: Task) -> Path:
+    """The checkout that the task last ran in. A person may steer from another, such as the task's own worktree."""
+    layout = task.layout
+    with suppress(OSError, Refused):
+        home = Path(os.fsdecode((layout.records / _HOME_FILE).read_bytes()))
+        if home == layout.root or (home.is_dir() and Repository.find(home).common_dir == layout.common_dir):
+            return home
+    return layout.root
 
 
 def backlog_job(task: Task) -> Job:
