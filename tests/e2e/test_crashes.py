@@ -135,7 +135,7 @@ def test_a_really_full_disk(project):
     steps = [mount, f"cp -a . {disk}/repo", f"cd {disk}/repo", f"export XDG_STATE_HOME={disk}/state"]
     steps += [f"{run} || echo exit $?", f"rm {disk}/filler", run, f"cp -a . {project.home}/after"]
     said = project.run(*mounted, "\n".join(steps))
-    assert "No space left on device" in said and "exit 3" in said, said
+    assert "Free some space, then run the same command again; it continues.\nexit 3" in said, said
     project.root = project.home / "after"
     assert project.outcomes() == ["interrupted", "kept"]
     project.check_branch()

@@ -1,5 +1,6 @@
 """Repositories as people have them. Each works, or is refused early with the reason."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -225,6 +226,17 @@ def finish(project, outcomes=("kept", "kept")):
     assert project.outcomes() == list(outcomes), said
     assert project.on_branch("chores.txt") == "" and project.on_branch("health.txt") == "good\n"
     return said
+
+
+@slow
+def test_status_sees_a_hand_fix_without_writing_the_index_that_a_run_may_need(halfway):
+    finish(halfway)
+    index = Path(halfway.git("rev-parse", "--git-path", "index", cwd=halfway.worktree()).strip())
+    before = index.read_bytes()
+    os.utime(halfway.worktree() / "health.txt", (1, 1))
+    (halfway.worktree() / "mine.txt").write_text("mine\n")
+    assert "changed by hand" in halfway.goalmake("status", "t")
+    assert index.read_bytes() == before
 
 
 LOSSES = {

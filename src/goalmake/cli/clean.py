@@ -1,5 +1,6 @@
 """`goalmake clean`: remove a task's checkouts and containers. Even `--all` only moves its work out of the way."""
 
+import os
 import time
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
@@ -8,7 +9,6 @@ from goalmake.cli import here
 from goalmake.console.screen import Screen, write
 from goalmake.engine import opening
 from goalmake.engine.task import Task
-from goalmake.errors import Refused
 from goalmake.state import board
 from goalmake.state.store import Store
 
@@ -36,10 +36,8 @@ def run(arguments: Namespace) -> int:
 def _set_aside(task: Task) -> None:
     layout, repository, state = task.layout, task.repository, task.state
     task.branch.refuse_if_checked_out()
-    stamp = f"{state.slug}-{time.strftime('%Y%m%d-%H%M%S')}"
+    stamp = f"{state.slug}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
     archive, refs = task.project.make_run_folder() / ".archive" / stamp, f"refs/goalmake/_archive/{stamp}"
-    if archive.exists():
-        raise Refused("it was set aside less than a second ago.", remedy="Run the same command again.")
     moved = {ref: f"{refs}{ref.removeprefix(layout.refs)}" for ref in repository.refs(f"{layout.refs}/")}
     moved[f"refs/heads/{state.branch}"] = f"{refs}/branch"
     for old, new in moved.items():

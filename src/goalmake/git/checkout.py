@@ -92,11 +92,11 @@ class Checkout:
         own = os.fsencode("\n".join(["", *_LITTER, *patterns, ""]))
         files.replace(self._notes / "ignored", (users.read_bytes() if users.is_file() else b"") + own)
 
-    def status(self, *, unstaged: bool = False) -> Status:
-        """With `unstaged`, only what changed since the last snapshot counts as changed."""
+    def status(self, *, unstaged: bool = False, onlooker: bool = False) -> Status:
+        """With `unstaged`, only what changed since the last snapshot counts. An `onlooker` takes no runner's lock."""
         argv = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
         headers, changed = {}, []
-        entries = self._git.listing(*argv, "--ignore-submodules=all")
+        entries = self._git.listing(*["--no-optional-locks"] * onlooker, *argv, "--ignore-submodules=all")
         for entry in entries:
             if entry.startswith("# "):
                 _, name, headers[name] = entry.split(" ", 2)

@@ -38,7 +38,8 @@ class GitFailed(Refused):
     """Git refused. The detail has its own words."""
 
     def __init__(self, verb: str, words: str) -> None:
-        remedy = "Mend what git names, then run the same command again; it continues."
+        fix = "Free some space" if "No space left" in words or "Out of diskspace" in words else "Mend what git names"
+        remedy = f"{fix}, then run the same command again; it continues."
         super().__init__(f"git {verb} failed.", detail=trim(words, lines=12), remedy=remedy)
 
 
