@@ -39,7 +39,8 @@ class Connection:
         except ImportError:
             remedy = "Install goalmake with its cluster extra: pip install 'goalmake[cluster]'"
             raise Refused("needs Dask, which is not installed.", place="cluster", remedy=remedy) from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # What matters of it is said in our words.
+        for name in ("distributed", "distributed.client", "tornado.application"):
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)  # What matters of it is said in our words.
         warnings.filterwarnings("ignore", module=r"distributed\.")
         self.place = f"cluster={address}"
         self.patience = float(dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")))

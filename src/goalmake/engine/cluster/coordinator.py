@@ -48,6 +48,9 @@ class Cluster:
         workshop.display.say(f"Cluster: {wording.count(workers, 'worker')}, {wording.count(threads, 'thread')}.")
 
     def run(self, orders: Sequence[Order]) -> executors.Results:
+        for space in (self._workshop.space(order.slot) for order in orders):
+            if space.checkout.exists:  # After a crash, its old edits would be taken for this attempt's.
+                space.remove()
         return executors.at_once(self._carry_out, orders)
 
     def close(self) -> None:

@@ -22,7 +22,7 @@ class Diff:
 
 def of(repository: Repository, commits: Sequence[str], mask: Callable[[str], str]) -> dict[str, Diff]:
     """Each commit's change, the first ones getting the room. A commit that is gone has none."""
-    named = "".join(f"{commit}\n" for commit in commits if commit.isalnum())
+    named = "".join(f"{commit}\n" for commit in dict.fromkeys(commits) if commit.isalnum())
     # Git calls a file over this size binary, which bounds what it prints.
     argv = ("-c", "core.bigFileThreshold=512k", "diff-tree", "--stdin", "-r", "-p", "-M", "--no-textconv")
     printed = repository.git.attempt(*argv, stdin=named).stdout.decode(errors="replace") if named else ""

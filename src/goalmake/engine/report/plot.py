@@ -115,7 +115,8 @@ def _range(series: Series, entries: Sequence[Entry]) -> tuple[float, float]:
     others = [series.baseline - spread, series.baseline + spread, *measured]
     values += [value for value in others if value is not None and low - reach <= value <= high + reach]
     low, high = min(values), max(values)
-    margin = (high - low) * 0.06 or abs(high) * 0.1 or 1
+    # Any closer, and the levels' labels would all read the same.
+    margin = max((high - low) * 0.06, abs(high) * 1e-5) if high > low else abs(high) * 0.1 or 1
     return low - margin, high + margin
 
 
