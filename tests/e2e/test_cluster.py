@@ -15,7 +15,8 @@ pytestmark = pytest.mark.slow
 FILES = chores() | {f"todo/{number}": "x\n" for number in range(1, 7)} | {"todo/.keep": ""}
 WHERE = 'basename "$HOME" > "$desk/$GOALMAKE_STAGE.$call/worker"; pwd > "$desk/$GOALMAKE_STAGE.$call/checkout"'
 WORK = f"{WHERE}; rm todo/$GOALMAKE_ATTEMPT; echo Removed one."
-HANG = f'{WHERE}; echo half > half.txt; echo $$ > "$desk/$GOALMAKE_STAGE.$call/pid"; exec sleep 300'
+# `seq` fills the pipe, so the pid appears only once the worker is watching over the agent.
+HANG = f'{WHERE}; seq 30000; echo half > half.txt; echo $$ > "$desk/$GOALMAKE_STAGE.$call/pid"; exec sleep 300'
 PATIENCE = "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT"
 
 

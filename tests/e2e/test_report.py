@@ -101,13 +101,13 @@ def test_a_long_run_gets_a_bounded_page_from_one_call_of_git(project):
         tree, message = f"{first['commit']}^{{tree}}", str(entry["attempt"])
         entry["commit"] = project.git("commit-tree", tree, "-p", "main", "-m", message).strip()
     state["history"][-1]["commit"] = "0" * 39 + "1"
-    project.artifact("goal_state.json").write_text(json.dumps(state))
+    project.artifact("goal_state.json").write_text(json.dumps(state | {"seconds_used": 7500.0}))
     project.env["GIT_TRACE"] = str(project.desk / "trace")
 
     project.run("goalmake", "report", "t")
 
     page = page_of(project)
-    assert page.count("<details>") == 500 and len(page) < 2_000_000
+    assert page.count("<details>") == 500 and len(page) < 2_000_000 and "2 h 5 min" in page
     assert 'class="diff"' in page.partition('id="attempt-1"')[2].partition("</details>")[0]
     assert (project.desk / "trace").read_text().count("built-in: git diff-tree") == 2  # The other is the total.
 

@@ -108,10 +108,12 @@ def _overview(task: Task, stages: list[StageRow], goal: str) -> dict[str, Any]:
 
 
 def _stages(task: Task, delivering: tuple[str, bool] | None) -> list[StageRow]:
-    rows = []
+    rows, loops = [], [stage for stage in task.pipeline.stages.values() if stage.kind.changes_code]
     for name, stage in task.pipeline.stages.items():
         record, link = task.state.stage(name), quote(stage.target or "")
-        row = StageRow(name, record.status, record.summary, record.seconds, link)
+        # A stage's own count lacks a run that is going on, or was killed.
+        seconds = max(record.seconds, task.state.seconds_used if loops == [stage] else 0)
+        row = StageRow(name, record.status, record.summary, seconds, link)
         if delivering and name == delivering[0]:
             row = replace(
                 row, status=Status.PASSED if delivering[1] else Status.FAILED, summary=task.state.verdict or ""
