@@ -207,13 +207,15 @@ def test_no_verdict_is_never_an_approval(project):
 
 @slow
 def test_a_spec_without_its_sections_is_asked_for_again(project):
-    project.script("spec", reply(spec()), dict.fromkeys((1, 2), reply("### Feature Description\nGreet.")))
+    partial = reply("### Feature Description\nGreet.")
+    project.script("spec", reply(f"```markdown\n{spec()}```"), {1: partial, 2: partial})
 
     failed = project.feature(REQUEST, code=1)
 
     assert "No spec was written" in failed and "Acceptance Criteria" in failed
     assert not project.artifact(SPEC).exists() and project.calls("gate") == 0
     project.feature(code=75)
+    assert project.text(SPEC) == spec()
 
 
 def test_feature_goes_on_from_a_plan(project):
@@ -276,12 +278,30 @@ def test_a_feature_built_wholly_by_hand_is_still_a_feat(project):
 
 
 @slow
+def test_advice_earns_new_tries_and_a_changed_spec_is_built_anew(project):
+    project.script("develop", f"echo good > health.txt; {REWORK}", {1: DO_HARM})
+    project.approved("tries=1")
+    assert "goalmake steer t --note TEXT" in project.feature(code=1)
+    project.run("goalmake", "steer", "t", "--note", "Mind the health")
+    project.feature()
+    assert "Mind the health" in project.prompt("develop", 2)
+
+    project.write(f"docs/features/t/{SPEC}", spec("Greet twice."))
+    project.approved()
+    project.feature()
+
+    assert "Greet twice." in project.prompt("develop", 3) and "already on the branch" in project.prompt("develop", 3)
+    assert project.counts("spec", "gate", "review", "qa") == [1, 2, 2, 2]
+
+
+@slow
 def test_a_hand_fix_after_qa_is_judged_before_it_is_published(project):
     project.approved()
-    project.run("doit", "feature:qa", "task=t")
+    project.run("doit", "feature:publish", "task=t")
     (project.worktree() / "health.txt").write_text("bad\n")
 
-    assert "stale: the code changed" in project.run("doit", "-s", "feature:publish", "task=t", code=3)
+    for stage in ("publish", "deliver"):
+        assert "stale: the code changed" in project.run("doit", "-s", f"feature:{stage}", "task=t", code=3)
     project.feature(code=1)
     assert "HEALTH-IS-BAD" in project.text(DELIVERY)
     assert json.loads(project.run("goalmake", "status", "t", "--json"))["verdict"] == "FAILED"

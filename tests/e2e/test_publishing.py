@@ -65,7 +65,9 @@ def hosted(gitea, user, project):
 @slow
 def test_a_feature_becomes_one_pull_request_on_gitea(project, hosted):
     project.git("push", "-q", hosted.url, "main", "main:release")
-    project.git("branch", "release")
+    project.git("branch", "next")  # The remote has no such branch, but has the one that it tracks.
+    project.git("config", "branch.next.remote", "origin")
+    project.git("config", "branch.next.merge", "refs/heads/release")
     project.git("tag", "-am", "Mine", "mine")
     project.git("config", "push.followTags", "true")
     spy = f"{{ env; git config --list; }} >> {project.desk}/seen; "
@@ -73,7 +75,7 @@ def test_a_feature_becomes_one_pull_request_on_gitea(project, hosted):
     project.script("develop", spy + GREET)
     project.script("qa", spy + qa_reply(f"{spy}echo QA-RAN-THIS"))
     project.script("spec", reply(spec("Greet @everyone. Fixes #1.")))
-    project.approved("base=release")
+    project.approved("base=next")
 
     delivered = project.feature()
 

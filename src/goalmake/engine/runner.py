@@ -47,22 +47,28 @@ class Runner:
 
     def run_alone(self, stage: Stage, *, forced: bool = False) -> Status:
         """Exactly this stage. It follows no back edge, and no approval is got round."""
-        for earlier in self.task.pipeline.before(stage):
-            status = self.task.state.stage(earlier.name).status
-            unapproved = earlier.kind.name == "approve" and not (status.ok and not self.why_due(earlier))
-            if unapproved or (status is Status.PENDING and earlier.name in stage.needs and not stage.kind.judges_code):
-                problem = (
-                    f'stage "{stage.name}" needs "{earlier.name}", which has not {"passed" if unapproved else "run"}.'
-                )
-                command = (
-                    f"{self.task.project.program} {self.task.pipeline.name}:{stage.name} task={self.task.state.slug}"
-                )
+        task = self.task
+        for earlier in task.pipeline.before(stage):
+            if lack := self._lack(earlier, stage):
+                command = f"{task.project.program} {task.pipeline.name}:{stage.name} task={task.state.slug}"
+                problem = f'stage "{stage.name}" needs "{earlier.name}", which {lack}.'
                 raise Refused(problem, remedy=f"Leave out -s: {command}")
         try:
             self._run_if_stale(stage, forced, alone=True)
         except Edited:
             return self.run_alone(stage, forced=forced)
         return self.task.state.stage(stage.name).status
+
+    def _lack(self, earlier: Stage, stage: Stage) -> str:
+        """What about an earlier stage keeps this one from running alone; empty if nothing does."""
+        status = self.task.state.stage(earlier.name).status
+        if earlier.kind.name == "approve" and not (status.ok and not self.why_due(earlier)):
+            return "has not passed"
+        if status is Status.PENDING and earlier.name in stage.needs and not stage.kind.judges_code:
+            return "has not run"
+        vouches = stage.kind.name in ("publish", "deliver") and self.task.pipeline.follows_code(earlier)
+        reason = freshness.why_stale(self.task, earlier) if vouches and status is Status.PASSED else ""
+        return reason and f"is stale: {reason}"  # Its approval was of other code.
 
     def _run_if_stale(self, stage: Stage, forced: bool, alone: bool = False) -> None:
         task = self.task
