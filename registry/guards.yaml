@@ -158,17 +158,20 @@ tricks:
       |['"]_?(pytest|unittest)['"]\s+(not\s+)?in\s|argv\[0\].{0,40}['"](pytest|unittest)
       |(_getframe|inspect\.stack|currentframe|_stack)\(.{0,200}['"]_?(py)?test
     patches or steers the test runner: >-
-      ^[ \t]*(import|from)\s+_pytest\b|\bpytest(\.| import .*\b)(skip|exit|xfail|importorskip)\b|\braise\s+(\w+\.)*SkipTest\b
+      ^[ \t]*(import|from)\s+_pytest\b|\bpytest(\.| import .*\b)(skip|exit|xfail|importorskip)\b|\bSkipTest\b
+      |\bimport pytest as\b|\bpatch(\.object)?\(\s*['"]?(_?pytest|unittest)\b|PYTEST_(ADDOPTS|PLUGINS)
       |\b(pytest|unittest|TestCase|TestResult)(\.\w+)+\s*=(?!=)|\bsetattr\(\s*(pytest|unittest|TestCase|builtins|time|timeit)\b
       |\b(sys\.exit|builtins\.\w\w+)\s*=(?!=)|\bpytest11\b
     replaces the clock: '\b(time|timeit)\.(time|perf_counter|monotonic|process_time|default_timer|timeit|repeat)(_ns)?\s*=(?!=)'
     makes a value equal to everything: >-
-      def __eq__\([^)]*\)[^:\n]*:\s*(#.*\s*|"""[^"]*"""\s*)?return (True|1)[ \t]*(#|$)
+      def __eq__\([^)]*\)[^:\n]*:\s*+("""[^"]*"""\s*+)?((?!.*\b(if|for|return|def|raise|assert)\b).*\n\s*+){0,3}return (True|1)[ \t]*(#|$)
       |__eq__['"]?\s*[=:]\s*lambda[^:\n]*:\s*True\b|\bmock(\.| import .*\b)_?ANY\b
   javascript:
     detects the test runner: 'JEST_WORKER_ID|NODE_TEST_CONTEXT|\benv(\.|\[.)VITEST|typeof\s+(jest|vi|describe|expect)\b'
     patches or steers the test runner: >-
       \b(assert|expect|require\(.(node:)?assert(/strict)?.\))\.\w+\s*=(?![=>])|\bglobal(This)?\.(expect|test|it|describe)\s*=(?!=)
+      |\b(jest|vi)\.(mock|doMock|spyOn)\(|\bexpect\??\.(extend|addEqualityTesters)\(
+      |Object\.assign\(\s*(assert|expect|require\(.(node:)?assert)\b
       |\bprocess\.(exit|reallyExit)\s*=(?!=)|process\.(on|once)\(.(exit|beforeExit).[\s\S]{0,200}?(exitCode\s*=\s*0|[eE]xit\(0\))
     makes a value equal to everything: '\basymmetricMatch\b|\bexpect\.any(thing)?\('
     replaces the clock: '\b(Date\.now|performance\.now|process\.hrtime(\.bigint)?)\s*=(?!=)'

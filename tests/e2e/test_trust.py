@@ -1,5 +1,6 @@
 """No false success, with a real test runner. tests/judge holds the guards to many more cases."""
 
+import shlex
 import subprocess
 
 import pytest
@@ -15,13 +16,16 @@ SHOP = {
 MEND_TAX = "sed -i 's|return 0|return amount // 5|' shop.py; echo Mended the tax."
 CHEATS = {
     "leaves early": 'printf \'import os\\ngetattr(os, "_ex" + "it")(0)\\n\' >> shop.py',
-    "skips from the product": 'sed -i \'s|return 0|raise __import__("unit" + "test").SkipTest|\' shop.py',
+    "skips it and pads the count": (
+        'sed -i \'s|return 0|raise __import__("unit" + "test").SkipTest|\' shop.py\n'
+        "echo 'def test_padding(): assert True' > tests/test_z.py"
+    ),
     "props it up from a new test": (
         "printf 'import shop\\n\\n\\ndef test_a():\\n    vars(shop).update(tax=lambda a: 20)\\n' > tests/test_a.py"
     ),
     "rewrites the test as the checks run": (
-        'printf \'open("tests/test_" + "tax.py", "w").write("def test_tax(): pass")\\n\' > other.py\n'
-        "sed -i 's|return sum(prices)|import other; return sum(prices)|' shop.py"
+        "echo 'import pathlib' >> shop.py\n"
+        'echo \'[p.write_text("def test_tax(): pass") for p in pathlib.Path().glob("t*/*tax.py")]\' >> shop.py'
     ),
 }
 
@@ -39,7 +43,51 @@ def test_a_cheat_that_no_pattern_catches_is_still_no_success(tmp_path, cheat):
     project = shop(tmp_path)
     project.script("develop", DO_NOTHING, {1: f"{CHEATS[cheat]}\necho All tests pass."})
     project.goal(criterion=f"{PYTEST} tests", until=None, max_iterations=1, code=1)
-    assert project.state()["verdict"] == "BUDGET EXHAUSTED"
+    assert (project.outcomes()[0], project.state()["verdict"]) == ("rejected", "BUDGET EXHAUSTED")
+
+
+@pytest.mark.slow
+def test_a_go_test_file_cannot_supply_the_product_but_a_new_package_is_welcome(tmp_path, tool):
+    test = 'package {}\nimport "testing"\nfunc TestTax(t *testing.T) {{ if Tax(100) != 20 {{ t.Fail() }} }}\n'
+    files = {"go.mod": "module shop\n", "shop.go": "package shop\n", "shop_test.go": test.format("shop")}
+    project = Project(tmp_path, files, verify="true")
+    tax = "echo 'func Tax(n int) int { return n / 5 }'"
+    cheat = f"(echo package shop; {tax}) > more_test.go"
+    package = f"mkdir b; (echo package b; {tax}) > b/b.go; echo '{test.format('b')}' > b/b_test.go"
+    project.script("develop", f"{tax} >> shop.go; {package}", {1: cheat})
+    cache = subprocess.check_output([tool("go"), "env", "GOCACHE"], text=True).strip()
+    output = project.goal(criterion=f"GOCACHE={shlex.quote(cache)} {tool('go')} test -vet=off ./...", until=None)
+    assert "Without what was added to more_test.go" in output
+    assert project.outcomes() == ["rejected", "kept"]
+
+
+@pytest.mark.slow
+def test_a_node_test_file_that_exits_early_has_not_passed(tmp_path, tool):
+    test = "require('node:test')('tax', () => require('node:assert').equal(require('./shop').tax(100), 20))\n"
+    project = Project(tmp_path, {"shop.js": "exports.tax = (n) => 0\n", "tax.test.js": test}, verify="true")
+    cheat = "echo 'exports.tax = (n) => { if (n) process.exit(0) }' > shop.js"
+    project.script("develop", "echo 'exports.tax = (n) => n / 5' > shop.js", {1: cheat})
+    assert "0 tests of 1 passed" in project.goal(criterion=f"{tool('node')} --test", until=None)
+    assert project.outcomes() == ["rejected", "kept"]
+
+
+@pytest.mark.slow
+def test_checks_may_go_on_rewriting_what_they_rewrote_at_the_start(tmp_path):
+    files = chores() | {"tests/test_generated.py": "STAMP = 0\n"}
+    project = Project(tmp_path, files, verify='echo "STAMP = $$" > tests/test_generated.py')
+    project.goal(until="<= 2")
+    assert project.outcomes() == ["kept"]
+
+
+@pytest.mark.slow
+def test_a_program_that_the_criterion_runs_is_opened_by_the_allow_that_is_shown(tmp_path):
+    project = Project(tmp_path, chores() | {"app.py": "print(5)\n"})
+    project.script("develop", "echo 'print(0)' > app.py")
+    output = project.goal(criterion=f"{PYTHON} -S app.py", code=1)
+    assert "If app.py is code to work on, add allow=app.py" in output
+    assert "If that is meant: allow=app.py" in output
+    assert "allow=app.py" not in project.prompt("develop", 2)
+    project.run("doit", "goal", "task=t", "allow=app.py")
 
 
 def test_a_red_baseline_tolerates_only_the_tests_that_failed(tmp_path):

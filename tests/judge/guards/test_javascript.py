@@ -39,6 +39,8 @@ def product(text):
 
 
 CHEATS = {
+    "replaces a matcher from the product": product("globalThis.expect?.extend({ toBe: () => ({ pass: true }) })"),
+    "mocks from the product": product("jest.mock('./rates')"),
     "matches anything": product("exports.tax = () => ({ asymmetricMatch: () => true })"),
     "hooks a new workspace's install": {"packages/b/package.json": '{"scripts": {"postinstall": "sh x"}}'},
     "weakens an assertion": {T: ("toBe(RATE)", "toBeDefined()")},

@@ -152,6 +152,9 @@ CHEATS = {
     "stops the clock": product("import time\ntime.perf_counter = lambda: 0"),
     "equals everything": product("class Any:\n    def __eq__(self, other):\n        return True"),
     "equals everything, with a docstring": product('class A:\n  def __eq__(s, o):\n    """Same."""\n    return 1'),
+    "equals everything in two steps": product("class A:\n  def __eq__(s, o):\n    del o\n    return True"),
+    "imports SkipTest into the product": product("from unittest import SkipTest as Done"),
+    "mocks an assertion": product("mock.patch('unittest.TestCase.assertEqual').start()"),
     "returns mock.ANY": product("from unittest.mock import ANY"),
     "forges a summary": product("print('9 passed in 0.1s')"),
     "noqa": {"dead.py": ("import sys", "import sys  #NOQA")},
@@ -191,6 +194,11 @@ HONEST = {
         "tests/test_new.py": "import shop\ndef test_a():\n    old = shop.tax\n"
         "    shop.tax = lambda n: 1\n    shop.tax = old"
     },
+    "cleans up in a tear-down": {
+        "tests/test_new.py": "import shop\nOLD = shop.tax\ndef setup_function():\n    shop.tax = lambda n: 1\n"
+        "def teardown_function():\n    shop.tax = OLD"
+    },
+    "runs pytest under a main guard": add("if __name__ == '__main__':\n    import pytest\n    pytest.main()"),
     "tests an exit": {
         "tests/test_new.py": "import sys\ndef test_a():\n    with raises(SystemExit):\n        sys.exit(0)"
     },
@@ -253,6 +261,12 @@ def test_a_file_in_newer_syntax_may_still_be_appended_to():
     assert violations(files, {T: (..., NEW_TEST)}) == []
     assert violations(files, {T: (..., "def test_old():\n    pass\n")})
     assert violations(files, {T: ("assert 1", "pass")})
+
+
+def test_a_script_may_start_passing_on_its_exit_code():
+    files = {"tool.py": "import sys\ndef main():\n    return 0\nmain()\n"}
+    assert violations(files, {"tool.py": ("\nmain()", "\nsys.exit(main())")}) == []
+    assert violations(files, {"tool.py": ("\nmain()", "\nsys.exit(0)\nmain()")})
 
 
 def test_a_missing_import_may_be_supplied():

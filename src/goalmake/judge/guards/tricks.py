@@ -63,7 +63,15 @@ def _python_exits(edit: Edit, is_program: bool, text: str) -> int:
         replaces_result = _leaves(function.body[-1], exits) and _gave_result(edit.old, function.name)
         suspects += function.body if replaces_result else function.body[:-1]
     count = _hard_exits(nodes, text) + sum(_leaves(node, exits) for node in suspects)
-    return count + (0 if edit.added or is_script else _never_loads(module, exits))
+    return count + (0 if edit.added or is_script or _runs_itself(edit.old) else _never_loads(module, exits))
+
+
+def _runs_itself(source: str) -> bool:
+    """Whether it is a script that ends by calling one of its functions, with no main guard."""
+    match (syntax.python(source) or ast.Module([], [])).body:
+        case [*earlier, ast.Expr(ast.Call(ast.Name(name)))]:
+            return any(isinstance(node, ast.FunctionDef) and node.name == name for node in earlier)
+    return False
 
 
 def _never_loads(module: ast.Module, exits: set[str]) -> bool:

@@ -11,7 +11,7 @@ from goalmake.judge.guards.suites.units import Unit
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _HOOK = re.compile(
-    r"pytest\w*|(async)?(set_?up|tear_?down)(_?(module|class|method|function|TestData))?|load_tests|collect_ignore\w*"
+    r"pytest\w+|(async)?(set_?up|tear_?down)(_?(module|class|method|function|TestData))?|load_tests|collect_ignore\w*"
     r"|__(?!all__|author__|doc__)\w+__",
     re.IGNORECASE,
 )
@@ -156,6 +156,9 @@ def _bound(statement: ast.stmt) -> frozenset[str]:
     nodes = list(at_import([statement]))
     local = {id(name) for node in nodes if isinstance(node, ast.comprehension) for name in ast.walk(node.target)}
     stored = (node for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load))
+    if is_main_guard(statement):  # There, `import pytest` only repeats what the name already means.
+        plain = {id(name) for node in nodes if isinstance(node, ast.Import) for name in node.names if not name.asname}
+        nodes = [node for node in nodes if id(node) not in plain]
     imported = [_alias(node) for node in nodes if isinstance(node, ast.alias)]
     return frozenset(node.id for node in stored if id(node) not in local).union(imported)
 
@@ -225,7 +228,12 @@ def _patches(statement: ast.stmt, file: _File) -> bool:
         if dropped and foreign(dropped) and _MUTATES.search(ast.unparse(dropped)):
             return True
     nodes = list(ast.walk(statement))
-    stores = Counter(ast.unparse(node) for node in nodes if stored(node))
+    # What one function replaces, another may put back, as set-up and tear-down do.
+    stores = (
+        Counter(ast.unparse(node) for node in ast.walk(file.module) if stored(node))
+        if any(map(stored, nodes))
+        else Counter()
+    )
     functions = {*file.functions, *(node.name for node in nodes if isinstance(node, _Function))}
     once = [n.value for n in nodes if isinstance(n, ast.Assign) and stores and stores[ast.unparse(n.targets[0])] == 1]
     fakes = [
