@@ -134,6 +134,9 @@ def test_a_pull_request_is_ready_only_while_its_review_stands(shop, github_event
     shop.deliver(real("pull_request_review", "submitted", pull_request=2), "max_review_iterations=0", code=1)
     assert (pull["draft"], shop.published("round.txt")) == (True, "5\n")
 
+    assert "FAILED" in shop.run("goalmake", "status", "issue-1")
+    shop.run("goalmake", "report", "issue-1")
+
     pull |= {"state": "closed"}
     shop.deliver(shop.comment("Try again.", on=2))
     assert "is closed" in shop.posts("closed", on=2)[0]

@@ -94,7 +94,9 @@ def test_a_run_never_overwrites_a_newer_one(shop):
 
 def test_an_error_is_posted_and_the_work_goes_on_once_it_is_mended(shop):
     shop.push("main", "check.sh", f"echo 'ask @octo for {shop.github.token}'; env; exit 1\n")
+    shop.script("classify", "echo Choice: nonsense")  # It is tried again in every run, and must hold nothing up.
     shop.deliver(shop.opened())
+    assert "with one of: bug, enhancement" in shop.prompt("classify", 2)
     shop.deliver(shop.comment("/goalmake approve"), code=3)
     (error,) = shop.posts("error")
     assert "fails before any change" in error
@@ -104,4 +106,21 @@ def test_an_error_is_posted_and_the_work_goes_on_once_it_is_mended(shop):
     shop.push("main", "check.sh", "true\n")
     shop.deliver(shop.comment("/goalmake resume"))
     assert (shop.published("check.sh"), shop.published("hello.txt")) == ("true\n", "hello\n")
-    assert shop.calls("spec") == 1
+    assert (shop.calls("spec"), len(shop.posts("approval")), shop.labels()) == (1, 1, set())
+
+
+def test_an_agent_in_its_container_finds_no_trace_of_the_forge_token(shop, docker_image):
+    shop.env["DOCKER_HOST"] = os.environ["DOCKER_HOST"]
+    shop.configure(
+        sandbox={"kind": "docker", "image": docker_image, "mounts": [{"source": str(shop.desk), "writable": True}]}
+    )
+    shop.in_origin("commit", "-qam", "Use Docker")
+    shop.in_origin("push", "-q", "origin", "main")
+    shop.script("develop", f"(cat /proc/[0-9]*/environ; git config --list) > '{shop.desk}/seen'; {GREET}")
+    shop.deliver(shop.opened())
+    shop.deliver(shop.comment("/goalmake approve"))
+    seen = (shop.desk / "seen").read_text(errors="replace")
+    assert KEY in seen
+    assert shop.github.token not in seen
+    assert "extraheader" not in seen
+    assert (shop.published("hello.txt"), shop.github.pulls[2]["draft"]) == ("hello\n", False)

@@ -55,7 +55,7 @@ def _publish(job: Job) -> Result:
         state.shared["readied"] = state.head
     elif job.option("draft") and state.shared.get("readied", state.head) != state.head:
         pull = remote.forge.mark_draft(pull)  # What made it ready was said of other code.
-        state.shared["readied"] = None
+        del state.shared["readied"]
     state.shared |= {"pull": pull.number, "draft": pull.draft and job.option("draft")}
     if str(drift):
         remedy = f" Update {base}, merge it into {state.branch}, then run {task.command} to check the whole."

@@ -77,15 +77,17 @@ class Dialogue:
         return wait if wait and wait.text == waiting.problem else None
 
     def _present(self, wait: Wait | None) -> tuple[Notice, Remark]:
-        """Post the question, the plan or the result. Each gets a new comment only after new work."""
-        task, stages = self._task, list(self._task.pipeline.stages.values())
-        work = [sum(self._state.stage(stage.name).calls for stage in stages), len(self._state.history)]
+        """Post the question, the plan or the result. Each gets a new comment only when it is made anew."""
+        state, stages = self._state, list(self._task.pipeline.stages.values())
         if wait:
-            notice = Notice(wait.wants, wait.text, (wait.artifact and task.store.read(wait.artifact)) or "")
-            return notice, self._voice.post(f"{wait.wants}-{digest([wait.about, work])}", notice)
-        deciding = stages[-1:] if stages[-1].kind.name == "deliver" else stages
-        notice = Notice("passed" if all(self._state.stage(each.name).status.ok for each in deciding) else "failed")
-        return notice, self._voice.post(f"{notice.kind}-{digest(work)}", notice, self._state.shared.get("pull"))
+            notice = Notice(wait.wants, wait.text, (wait.artifact and self._task.store.read(wait.artifact)) or "")
+            drafts = [state.stage(each.name).calls for each in stages if each.target and each.target == wait.artifact]
+            return notice, self._voice.post(f"{wait.wants}-{digest([wait.about, drafts])}", notice)
+        records = [state.stage(stage.name) for stage in stages]
+        passed = all(record.status.ok for record in (records[-1:] if stages[-1].kind.name == "deliver" else records))
+        notice = Notice("passed" if passed else "failed")
+        work = [len(state.history), *(len(record.feedback) if passed else record.calls for record in records)]
+        return notice, self._voice.post(f"{notice.kind}-{digest(work)}", notice, state.shared.get("pull"))
 
     def _queued(self) -> list[Message]:
         return [message for message in self._thread.messages if message.remark.id in self._docket.queue]
