@@ -77,3 +77,9 @@ def test_it_says_why_it_chose_bubblewrap(init, monkeypatch, tool):
     tool("bwrap")
     assert "Sandbox: bubblewrap, since no container engine answers" in init()
     assert sandbox().kind == "bubblewrap"
+
+
+def test_github_adds_a_workflow_for_the_agents_that_were_found(init):
+    (init.programs / "codex").touch(mode=0o755)
+    assert "codex: CODEX_API_KEY" in init("--github", "--source", "git+https://example.com/goalmake@v1")
+    assert len(list(Path(".github/workflows").iterdir())) == 1
