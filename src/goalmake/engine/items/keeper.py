@@ -21,6 +21,12 @@ from goalmake.state.record import Entry, Wait, digest
 
 _CHECKPOINTS_KEPT = 10
 _MOST_SAID = 10
+_SETTLED = {"closed": "is done.", "blocked": "has failed, and is blocked until you retry it."}
+_STILL_OPEN = {
+    "failure": "failed, and gets another try.",
+    "partial": "is done in part.",
+    "context_overflow": "ran out of context, and goes on in a fresh run.",
+}
 
 
 class Keeper:
@@ -186,10 +192,8 @@ class Keeper:
 
 def _said(outcome: str, item: Item | None) -> str:
     if item and item.status != "open":
-        return {"closed": "is done.", "blocked": "is blocked."}.get(item.status, "was withdrawn meanwhile.")
-    return {"failure": "failed, and is tried again.", "partial": "is done in part."}.get(
-        outcome, "ran out of context, and goes on in a fresh run."
-    )
+        return _SETTLED.get(item.status, "was withdrawn meanwhile.")
+    return _STILL_OPEN[outcome]
 
 
 def _some(lines: list[str]) -> list[str]:

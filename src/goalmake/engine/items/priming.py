@@ -27,7 +27,7 @@ def assignment(task: Task, keeper: Keeper, backlog: Backlog, own: Landing, toget
         "redirects": keeper.hand_on_redirects()[-_MOST_REDIRECTS:],
         "earlier_notes": [note.text for note in task.state.notes if note.delivered][-_MOST_LISTED:],
         "prd_file": REFERENCE_FILE,
-        "greenfield": own.greenfield,
+        "greenfield": own.greenfield and item.id == together[0].id,
         "setup": task.settings.setup,
         "protected": own.assessor.protected,
     }

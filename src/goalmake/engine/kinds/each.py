@@ -72,23 +72,23 @@ class _Loop:
                 self._work(keeper.tracker.read(), [])
             backlog = keeper.look()
             attempts.let_people_in()
-            if ending := self._ending(backlog):
+            ready = backlog.ready()
+            if ending := self._ending(backlog, ready):
                 attempts.abandon()
                 keeper.count_runs()
                 keeper.close(backlog)
                 return *ending, backlog
-            if items := self._claim(backlog):
+            if items := self._claim(ready):
                 self._work(backlog, items)
 
-    def _ending(self, backlog: Backlog) -> tuple[str, str] | None:
+    def _ending(self, backlog: Backlog, ready: list[Item]) -> tuple[str, str] | None:
+        problem, spent = "" if self._greenfield else self._red(), self.attempts.budget.exhausted()
+        if ready and not (problem or spent):
+            return None
         standing = standings.of(backlog)
-        self._task.display.show("measurement", standing.summary)
         if standing.ending:
             return standing.ending, f"{standing.summary}." if standing.total else "There is no item to work on."
-        if not self._greenfield and (problem := self._red()):
-            return "stopped", f"{standing.summary}. {problem}"
-        spent = self.attempts.budget.exhausted()
-        return ("budget", f"{standing.summary}. {spent}") if spent else None
+        return "stopped" if problem else "budget", f"{standing.summary}. {problem or spent}"
 
     @property
     def _greenfield(self) -> bool:
@@ -103,9 +103,9 @@ class _Loop:
                 return f"{gate.stage.name} fails on the branch as it is: {standing.summary}"
         return ""
 
-    def _claim(self, backlog: Backlog) -> list[Item]:
+    def _claim(self, ready: list[Item]) -> list[Item]:
         """The items for the next round. None, if the backlog has changed and must be looked at again."""
-        self._landings, chosen = {}, self._choose(backlog)
+        self._landings, chosen = {}, self._choose(ready)
         if not self.attempts.unfinished and (met := [item for item in chosen if self._landing(item).is_met_already()]):
             for item in met:
                 self._keeper.close_unchanged(item)
@@ -118,9 +118,9 @@ class _Loop:
             self._task.tell(f"Working on {item}.")
         return claimed
 
-    def _choose(self, backlog: Backlog) -> list[Item]:
+    def _choose(self, ready: list[Item]) -> list[Item]:
         """An item that met a conflict goes first in a round, where nothing can land before it."""
-        ready, conflicted = backlog.ready(), self._keeper.notebook.conflicted
+        conflicted = self._keeper.notebook.conflicted
         if parked := {flight.item for flight in self.attempts.unfinished}:
             return [item for item in ready if item.id in parked]
         workers = 1 if self._red() else int(min(self._job.option("workers"), self.attempts.budget.runs_left))
