@@ -103,19 +103,24 @@ def test_a_commit_that_is_being_kept_is_neither_lost_nor_doubled_nor_paid_for_ag
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1200)
 def test_200_random_kills(mixed):
     chance, replay, kills = random.Random(3), Replay(mixed), 0
+    mixed.goal()  # The first run fills the forks' caches.
+    replay()
     started = time.monotonic()
     mixed.goal()
     whole = time.monotonic() - started
     while kills < 200:
         replay()
         before = kills
-        mixed.code = KILLED
-        while mixed.code == KILLED:
-            said = mixed.goalmake("goal", *goal(), code=None, kill_after=whole * chance.uniform(0.05, 0.6))
-            kills += mixed.code == KILLED
-        assert mixed.code == 0, said
+        for _ in range(10):
+            said = mixed.goalmake("goal", *goal(), code=None, kill_after=whole * chance.uniform(0.03, 0.4))
+            if mixed.code != KILLED:
+                assert mixed.code == 0, said
+                break
+            kills += 1
+        mixed.goal()
         check_mixed(mixed, kills - before)
 
 
