@@ -63,7 +63,7 @@ class Fault:
 
 def _is_state(path):
     """The clock's file is left out, since it is written at no fixed point."""
-    beside = any(part == "logs" or part.endswith(".inbox") for part in path.parts)
+    beside = any(part in ("logs", "inbox") for part in path.parts)
     return not beside and path.name not in (".templates.json", "seconds")
 
 

@@ -45,7 +45,7 @@ class Judgement:
             for name, tally in values["tallies"].items()
         }
         nested: dict[str, Any] = {"samples": tuple(values["samples"]), "failing": tuple(values["failing"])}
-        nested |= {"tallies": tallies, "rewritten": tuple(values.get("rewritten", ()))}
+        nested |= {"tallies": tallies, "rewritten": tuple(values["rewritten"])}
         return cls(**values | nested)
 
 
@@ -126,11 +126,8 @@ class Bench:
         return None
 
     def _with_rewrites(self, judgement: Judgement, trial: Trial) -> Judgement:
-        checkout = trial.space.checkout
-        if changed := set(checkout.status().changed):
-            changed.intersection_update(self._task.repository.files(trial.commit).paths())
-        paths = tuple(sorted(changed))
-        return replace(judgement, rewritten=paths, left=checkout.snapshot(paths)) if paths else judgement
+        paths = tuple(trial.space.rewritten())
+        return replace(judgement, rewritten=paths, left=trial.space.checkout.snapshot(paths)) if paths else judgement
 
     def _way(self, job: Job) -> str:
         settings, sandbox = self._task.settings, self._task.workshop.sandbox_settings.kind

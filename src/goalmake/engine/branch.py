@@ -180,8 +180,8 @@ class Branch:
         if self.checkout.is_orphan:
             orphans.append(self.checkout.path.rename(layout.checkouts.with_suffix(f".old-{time.time_ns()}")))
         for metadata, path in worktrees.linked(self._repository):
-            if layout.is_checkout(path) and path.parent != layout.checkouts:
-                orphans += [path] if path.name == WORK and path.exists() else []
+            if layout.is_checkout(path) and not path.is_relative_to(layout.checkouts):
+                orphans += [path] if path.parent.name == WORK and path.exists() else []
                 files.remove(metadata)
         for path in orphans:
             self._task.tell(f"The task's old worktree is no longer this repository's. Any edits of yours are in {path}")

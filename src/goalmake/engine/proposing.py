@@ -68,7 +68,9 @@ def _propose(workshop: Workshop, space: Workspace, order: Order, stop: Deadline)
     try:
         tree = space.harvest(order.parent, order.branch)
         if workshop.settings.format and tree != repository.tree_of(order.start) and not stop.passed:
-            space.shell(workshop.settings.format, log, _FORMAT_SECONDS, image=request.choice.image)
+            ran = space.shell(workshop.settings.format, log, _FORMAT_SECONDS, image=request.choice.image)
+            if ran.code != 0:  # It may only have met the attempt's syntax error, which the checks will too.
+                workshop.display.warn(f"format {ran.ending}. Its output is in {workshop.layout.shown(log)}")
             tree = _formatted(workshop, space, order, tree)
     except Leaked as leak:
         files.replace(log.with_suffix(".masked.patch"), leak.patch)

@@ -69,7 +69,7 @@ class Workshop:
 
     def slots(self) -> list[str]:
         """Those that are on the disk."""
-        return sorted({path.name.partition(".")[0] for path in self.layout.checkouts.glob("[!.]*")})
+        return sorted(path.name for path in self.layout.checkouts.glob("*") if path.is_dir())
 
     def close(self) -> None:
         for space in self._spaces.values():

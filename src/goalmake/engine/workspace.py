@@ -60,7 +60,8 @@ class Leaked(Exception):
 
 
 def checkout_of(repository: Repository, layout: Layout, slot: str, *, distrust: bool) -> Checkout:
-    return Checkout(repository, layout.checkouts / slot, layout.checkouts / f"{slot}.notes", distrust=distrust)
+    """Each has a parent folder of its own, since tools look there for settings."""
+    return Checkout(repository, layout.checkouts / slot / "tree", layout.checkouts / slot / "notes", distrust=distrust)
 
 
 class Workspace:
@@ -68,17 +69,19 @@ class Workspace:
         self._workshop = workshop
         self._settings = workshop.settings
         self.slot = slot
-        folder = workshop.layout.checkouts
+        folder = workshop.layout.checkouts / slot
         distrust = workshop.sandbox_settings.kind != "none"
         self.checkout = checkout_of(workshop.repository, workshop.layout, slot, distrust=distrust)
-        self.home = folder / f"{slot}.home"
-        self.inbox = folder / f"{slot}.inbox"
-        self._stamp = folder / f"{slot}.notes" / "setup.json"
+        self.home = folder / "home"
+        self.inbox = folder / "inbox"
+        self._stamp = folder / "notes" / "setup.json"
         self._sessions: dict[tuple[Role, str | None], Session] = {}
         self._built: list[str] = []
+        self._spotless: bool | None = None  # None once a command may have run since the last look.
         self.stop = Deadline()  # Shell commands end when it passes.
 
     def session(self, role: Role, image: str | None = None) -> Session:
+        self._spotless = None
         if (role, image) not in self._sessions:
             for folder in (self.home, self.inbox):
                 folder.mkdir(parents=True, exist_ok=True)
@@ -125,10 +128,17 @@ class Workspace:
 
     def tidy(self, commit: str) -> None:
         """Undo what commands did here since `hold`, but keep the build."""
-        if not self.checkout.is_spotless({*self._installed().get("paths", ()), *self._built}):
+        if self._spotless is None:
+            self.rewritten()
+        if not self._spotless:
             self.checkout.scrub(commit, [*self._kept(), *map(literal, self._built)])
             self._copy()
         self._forget()
+
+    def rewritten(self) -> list[str]:
+        """The tracked files that commands have changed here."""
+        paths, self._spotless = self.checkout.survey({*self._installed().get("paths", ()), *self._built})
+        return paths
 
     def create(self, commit: str, branch: str | None = None, tree: str | None = None) -> None:
         self.remove()

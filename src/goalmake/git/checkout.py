@@ -150,10 +150,12 @@ class Checkout:
         self._git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))
         self._lay_submodules(commit)
 
-    def is_spotless(self, keep: Collection[str]) -> bool:
-        """Whether nothing is here but the commit and the paths in `keep`."""
+    def survey(self, keep: Collection[str]) -> tuple[list[str], bool]:
+        """The tracked files that have changed, and whether nothing is here but the commit and the paths in `keep`."""
         argv = ("status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignored", "--ignore-submodules=all")
-        return all(entry[3:] in keep for entry in self._git.listing(*argv)) and not self._submodules
+        entries = self._git.listing("--no-optional-locks", *argv)
+        rewritten = [entry[3:] for entry in entries if entry[0] not in "?!A"]
+        return rewritten, not rewritten and not self._submodules and all(entry[3:] in keep for entry in entries)
 
     def strangers(self) -> list[str]:
         """What is here and not in git, ignored or not. A folder stands for all that is in it."""

@@ -63,7 +63,7 @@ class Repository:
         return self.git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{{kind}}}")
 
     def identify(self, ref: str) -> str | None:
-        """What a full ref name points at."""
+        """The object that a full ref name, or any other exact name, stands for."""
         with self.git.dialogue("cat-file", "--batch") as talk:
             talk.send(os.fsencode(ref) + b"\n")
             name, *_, size = talk.read_until(b"\n").split()
@@ -114,12 +114,10 @@ class Repository:
         return Files(self, revision)
 
     def changes(self, old: str, new: str) -> list[Change]:
-        fields = self.git.listing("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
-        changes = []
-        for header, path in zip(fields[::2], fields[1::2], strict=True):
-            before, after = (None if int(mode) == 0 else mode for mode in header[1:].split()[:2])
-            changes.append(Change(path, before, after))
-        return changes
+        return [
+            Change(path, *(None if int(mode) == 0 else mode for mode in (old_mode, new_mode)))
+            for path, (old_mode, new_mode, *_) in self._differences(old, new)
+        ]
 
     def patch(self, old: str, new: str) -> str:
         return self.git.raw("diff-tree", "-r", "-p", "-M", old, new).decode(errors="replace")
@@ -169,13 +167,24 @@ class Repository:
 
     def reverted(self, revision: str, paths: Collection[str], to: str) -> str:
         """The tree of `revision` with these paths as they are in `to`."""
-        fields = self.git.listing("diff-tree", "-r", "-z", "--no-renames", revision, to)
-        wanted = set(paths)
-        pairs = ((header.split(), path) for header, path in zip(fields[::2], fields[1::2], strict=True))
-        entries = "".join(f"{header[1]} {header[3]}\t{path}\0" for header, path in pairs if path in wanted)
+        wanted, differences = set(paths), self._differences(revision, to)
+        entries = "".join(f"{mode} {blob}\t{path}\0" for path, (_, mode, _, blob, _) in differences if path in wanted)
         with self._scratch_index(revision) as env:
             self.git("update-index", "-z", "--index-info", stdin=entries, env=env)
             return self.git("write-tree", env=env)
+
+    def _differences(self, old: str, new: str) -> list[tuple[str, list[str]]]:
+        """Each path that differs between two commits or trees, with its two modes, two objects and status."""
+        trees = [self.identify(f"{side}^{{tree}}") or self.tree_of(side) for side in (old, new)]
+        found = []
+        with self.git.dialogue("diff-tree", "--stdin", "-r", "-z", "--no-renames", "--ignore-submodules=none") as talk:
+            talk.send(f"{trees[0]} {trees[1]}\n.\n".encode())  # It repeats the first line, and ends with the second.
+            talk.read_until(b"\n")
+            while talk.read(1) == b":":
+                header, path = (os.fsdecode(talk.read_until(b"\0")[:-1]) for _ in range(2))
+                found.append((path, header.split()))
+            talk.read(1)
+        return found
 
     @cached_property
     def _signs(self) -> bool:

@@ -1,5 +1,6 @@
 """`goalmake.yaml`. The parts that belong to other packages stay as nodes, for those to read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -52,10 +53,7 @@ class Settings:
     @property
     def verify_command(self) -> str:
         """The checks that can fail, as one shell command."""
-        commands = [check.run.strip() for check in self.verify if check.level == "fail"]
-        if len(commands) == 1:
-            return commands[0]
-        return " && ".join(f"({run}\n)" if "#" in run or "\n" in run else f"({run})" for run in commands)
+        return _in_turn([check.run for check in self.verify if check.level == "fail"])
 
 
 def load(root: Path) -> Settings:
@@ -69,7 +67,7 @@ def load(root: Path) -> Settings:
 
     def command(key: str) -> str | None:
         steps = keys[key].texts() if key in keys else ()
-        return steps[0] if len(steps) == 1 else " && ".join(f"{{ {step}\n}}" for step in steps) or None
+        return _in_turn(steps) or None
 
     return Settings(
         sandbox=keys.get("sandbox", defaults.sandbox),
@@ -86,6 +84,14 @@ def load(root: Path) -> Settings:
         board=_inside(keys["board"]) if "board" in keys else defaults.board,
         branch_prefix=_prefix(keys["branch_prefix"]) if "branch_prefix" in keys else defaults.branch_prefix,
     )
+
+
+def _in_turn(commands: Sequence[str]) -> str:
+    """One command that runs each of these from the same folder, until one fails."""
+    steps = [command.strip() for command in commands]
+    if len(steps) == 1:
+        return steps[0]
+    return " && ".join(f"( {step}\n)" if "#" in step or "\n" in step else f"( {step} )" for step in steps)
 
 
 def _checks(node: Node) -> tuple[Check, ...]:

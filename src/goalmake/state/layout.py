@@ -69,7 +69,7 @@ class Layout:
 
     def is_checkout(self, path: Path) -> bool:
         """Whether it is one of this task's, also from before the repository or the state folder was moved."""
-        return path.match(f"checkouts/{'[0-9a-f]' * 12}/{self.slug}/*")
+        return path.match(f"checkouts/{'[0-9a-f]' * 12}/{self.slug}/*/tree")
 
     def shown(self, path: Path) -> str:
         return resources.shown(path, self.root)
