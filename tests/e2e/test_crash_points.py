@@ -146,7 +146,7 @@ def test_a_worktree_that_is_made_again_with_edits_in_place_shows_no_hand_fix(tmp
     project.feature(code=1)
     project.goalmake("clean", "t")
     argv = ["-as", "feature:verify_all", "task=t"]
-    for _ in crashes(project, argv, "kill", lambda writes: between(writes, "git worktree", "write notes")):
+    for _ in crashes(project, argv, "kill", lambda writes: between(writes, "git worktree", "write work/notes")):
         project.goalmake(*argv)
         assert "manual" not in project.outcomes()
         assert (project.worktree() / "try.txt").read_text() == "3\n"

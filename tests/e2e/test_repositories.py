@@ -323,13 +323,13 @@ def test_an_edit_made_while_an_attempt_is_judged_is_taken_up_or_saved(project, a
 @slow
 def test_setup_runs_again_only_when_it_or_a_lock_file_changes_and_what_it_installs_is_never_committed(tmp_path):
     project = Warm(tmp_path, chores(4) | {"deps.lock": "1\n"})
-    setup = f'basename "$PWD" >> {project.desk}/setups; mkdir -p deps; cp deps.lock deps/installed'
+    setup = f"pwd >> {project.desk}/setups; mkdir -p deps; cp deps.lock deps/installed"
     project.configure(setup=setup, verify="cmp deps.lock deps/installed")
     project.script("develop", DO_A_CHORE, {3: f"echo 2 > deps.lock; {DO_A_CHORE}"})
 
     def setups_after(iterations):
         project.goalmake("goal:develop", *goal(max_iterations=iterations, allow="deps.lock"), code=None)
-        return (project.desk / "setups").read_text().split().count("judge")
+        return (project.desk / "setups").read_text().count("/judge/")
 
     assert [setups_after(1), setups_after(2), setups_after(3)] == [1, 1, 2]
     project.configure(setup=f"{setup}; true")

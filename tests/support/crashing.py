@@ -35,7 +35,7 @@ class Fault:
         from goalmake.git.repository import Repository
         from goalmake.state.store import Store
 
-        self._wrap(files, "replace", lambda path, *_: _is_state(path) and f"write {path.parent.name}/{path.name}")
+        self._wrap(files, "replace", lambda path, *_: _is_state(path) and f"write {_short(path)}")
         self._wrap(files, "remove", lambda path: _is_state(path) and path.exists() and f"remove {path.name}")
         self._wrap(Path, "rename", lambda path, _: f"rename {path.name}")
         self._wrap(Git, "attempt", lambda _, verb, *rest: verb not in _READING and f"git {verb}")
@@ -59,6 +59,11 @@ class Fault:
             return result
 
         setattr(owner, name, wrapped)
+
+
+def _short(path):
+    """A file with its folder, and for a checkout's notes with the slot too."""
+    return "/".join(path.parts[-3 if path.parent.name == "notes" else -2 :])
 
 
 def _is_state(path):
