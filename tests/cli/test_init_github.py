@@ -14,10 +14,11 @@ def init(root, source=None):
 
 
 def test_it_names_the_secrets_and_settings_and_loses_no_edit(tmp_path, capsys):
-    (tmp_path / "goalmake.yaml").write_text("agents: {chain: [codex]}\n")
+    (tmp_path / "goalmake.yaml").write_text("agents: {chain: [codex]}\nsandbox: none\n")
     workflow = tmp_path / PATH
     init(tmp_path, SOURCE)
     said, written = capsys.readouterr().out, workflow.read_text()
+    assert "a runner needs docker" in said
     assert "codex: CODEX_API_KEY" in said
     assert "Allow GitHub Actions to create and approve pull requests" in said
     assert all(f"secrets.{name} " in written for name in ("CODEX_API_KEY_2", "ANTHROPIC_API_KEY", "GITHUB_TOKEN"))

@@ -172,3 +172,12 @@ stages:
     shop.deliver(approval, pipeline="notes")
     assert "Done." in shop.posts("status")[0]
     assert shop.calls() == 2
+
+
+@slow
+def test_a_plan_that_cannot_be_shown_whole_cannot_be_approved(shop):
+    shop.script("spec", f"{reply(spec())}; yes 'More of the same.' | head -n 6000")
+    shop.deliver(shop.opened())
+    shop.deliver(shop.comment("/goalmake approve"))
+    assert "too long" in shop.posts("reply")[0]
+    assert shop.calls("develop") == 0

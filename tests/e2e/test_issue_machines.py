@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support.feature import APPROVED, GREET
+from tests.support.feature import APPROVED, GREET, objection
 from tests.support.github import GitHub
 from tests.support.issues import KEY, SCHEDULE, STATE, OnGitHub, out_of_quota
 from tests.support.project import wait_for
@@ -84,10 +84,11 @@ def test_a_run_never_overwrites_a_newer_one(shop):
     push = (
         "touch theirs.txt && git add . && git -c user.name=A -c user.email=a@example.com commit -qm Mine && git push -q"
     )
-    shop.script("review", APPROVED, {1: f"({theirs} && {push}) >&2; {APPROVED}"})
+    shop.script("review", APPROVED, {1: f"({theirs} && {push}) >&2; {objection('No full stop.')}"})
+    shop.script("develop", GREET, {2: "echo hello. > hello.txt"})
     assert "is set aside" in shop.deliver(shop.comment("/goalmake approve"), fresh=False)
-    assert shop.counts("spec", "develop", "review") == [1, 1, 2]
-    assert shop.outcomes("issue-1") == ["kept", "manual"]
+    assert shop.counts("spec", "develop", "review") == [1, 2, 2]
+    assert (shop.published("theirs.txt"), shop.published("hello.txt")) == ("", "hello.\n")
     assert not shop.github.pulls[2]["draft"]
     assert "Up to date: DELIVERED" in shop.run("goalmake", "issue", "task=issue-1")
 

@@ -11,6 +11,7 @@ from goalmake.console.screen import Screen, write
 from goalmake.errors import Refused
 from goalmake.forge import workflow
 from goalmake.pipeline import settings
+from goalmake.sandboxes.settings import read_settings
 
 _EXAMPLE = "git+https://github.com/OWNER/goalmake@COMMIT"
 
@@ -27,13 +28,17 @@ def run(project_root: Path, arguments: Namespace) -> None:
             raise Refused("--source is for the workflow alone.", remedy="Add --github, or leave it out.")
         return
     path = project_root / workflow.PATH
-    agents = registry.load(settings.load(project_root).agents, {})
+    chosen = settings.load(project_root)
+    agents = registry.load(chosen.agents, {})
     if arguments.source is None and path.exists():
         write(f"Kept {workflow.PATH}. To write it afresh, give --source.")
     else:
         source = _ask_for_source() if arguments.source is None else arguments.source
         _write(path, workflow.render(source, _secrets(agents)))
     write(_next_steps(agents))
+    if (kind := read_settings(chosen.sandbox, project_root).kind) != "docker":
+        write(f"Warning: the sandbox is {kind}, and a runner needs docker to keep its secrets from the agent.")
+        write("Set that in goalmake.yaml, or add sandbox=docker to the workflow's last command.")
 
 
 def _ask_for_source() -> str:

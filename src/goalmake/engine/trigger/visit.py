@@ -214,8 +214,8 @@ class Visit:
 
 
 def _spent(task: Task) -> object:
-    """It changes with each agent call, each judgement of one, and each push."""
+    """It changes with each agent call, and with each judgement of one."""
     state = task.state
     proposed = [flight.attempt for flight in state.flights if flight.phase == "proposed"]
     calls = sum(record.calls for record in state.stages.values())
-    return [calls, proposed, len(state.history), state.shared.get("pushed")]
+    return [calls, proposed, len(state.history)]
