@@ -28,7 +28,8 @@ stages:
     develop: feature_develop.md
     judges: [verify_all]
     dependencies: frozen
-    commit: "{{ 'fix: address the findings on ' ~ task.slug if task.commits else 'feat: ' ~ task.goal }}"
+    commit: "feat: {{ task.goal }}"
+    fix_commit: "fix: address the findings on {{ task.slug }}"
     target: 04_DEVELOPMENT.md
   verify_all: {verify: all}
   review:

@@ -2,6 +2,7 @@
 
 import codecs
 import fcntl
+import hashlib
 import os
 import shutil
 import threading
@@ -32,6 +33,15 @@ def read_text(path: Path, *, limit: int = 20 * MEGABYTE, name: str = "") -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise Refused("is not UTF-8 text.", place=f"{place}:{line}", remedy="Save it as UTF-8.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def checksum(path: Path) -> str:
+    """A digest of a file, or of all the files in a folder."""
+    total = hashlib.sha256()
+    for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+        with file.open("rb") as content:
+            total.update(os.fsencode(file.relative_to(path)) + hashlib.file_digest(content, "sha256").digest())
+    return total.hexdigest()
 
 
 def replace(path: Path, content: str | bytes, *, durable: bool = False, mode: int = 0o666) -> None:

@@ -87,7 +87,7 @@ def test_budgets_hold_until_raised_and_the_baseline_is_taken_once(project):
     criterion = f"echo run >> {project.home}/$(git rev-parse HEAD); wc -l < chores.txt"
     project.goal(criterion=criterion, max_iterations=1, code=1)
     assert project.state()["budget"] == {"max_iterations": 1, "max_minutes": None, "max_cost": None}
-    assert "max_iterations=11" in project.run("goalmake", "status", "t")
+    assert "task=t max_iterations=2" in project.run("goalmake", "status", "t")
     assert "Up to date: BUDGET EXHAUSTED" in project.run("doit", "goal", "task=t", code=1)
 
     inputs = project.artifact("task.yaml")
@@ -103,6 +103,7 @@ def test_the_deadline_cuts_an_agent_off_and_its_edits_are_still_judged(project):
     project.run("doit", "goal", *goal(max_minutes=0.04), code=1)
     assert (project.state()["verdict"], project.outcomes()) == ("BUDGET EXHAUSTED", ["kept"])
     assert project.state()["budget"]["max_iterations"] is None
+    assert "task=t max_minutes=1`" in project.artifact("07_DELIVERY.md").read_text()
 
 
 def test_a_stopped_run_goes_on_after_a_note(project):
@@ -156,6 +157,21 @@ def test_the_ways_to_state_a_target(project, inputs, verdict, attempts):
     assert project.calls("qa") == min(attempts, 1)
 
 
+def test_a_gain_counts_only_by_the_present_measure_and_a_deleted_branch_comes_back(project):
+    project.goal(until="min", max_iterations=1)
+    project.run("goalmake", "clean", "t")
+    project.git("branch", "-D", "goalmake/t")
+    assert "is restored" in project.run("doit", "goal", "task=t", "until=max", code=1)
+    assert (project.state()["verdict"], project.subjects()) == ("BUDGET EXHAUSTED", ["Did a chore."])
+
+
+def test_one_lucky_run_does_not_meet_a_goal(project):
+    project.script("develop", DO_NOTHING)
+    second_time = f"test -e {project.home}/seen || ! touch {project.home}/seen"
+    project.goal(criterion=second_time, until=None, max_iterations=1, code=1)
+    assert project.state()["verdict"] == "BUDGET EXHAUSTED"
+
+
 def test_ties_are_kept_only_when_asked(project):
     project.script("develop", "echo $call >> notes.txt; echo Took a note.")
     project.goal(until="min", max_iterations=1, code=1)
@@ -203,6 +219,7 @@ def test_qa_is_asked_twice_and_its_tests_are_really_run(project):
         ({"base": "nowhere"}, ['"nowhere" is no branch']),
         ({"scope": "check.sh"}, ["protected", "allow=check.sh"]),
         ({"agent": "claude"}, ["claude was not found", "npm install"]),
+        ({"stop_if": "no-such-tool"}, ["stop_if", "not found"]),
         ({"sandbox": "jail"}, ["docker"]),
         ({"holdout": "true", "holdout_files": "health.txt"}, ["is in git"]),
     ],

@@ -50,7 +50,7 @@ def test_staleness_goes_by_content_and_the_same_output_stops_the_ripple(notes):
 def test_a_hand_edit_is_used_and_backed_up_before_it_is_replaced(notes):
     notes.run("doit", "notes", "task=t")
     notes.artifact("01_DRAFT.md").write_text("My own {{ words }}\n")
-    assert ran(notes.run("doit", "notes", "task=t")) == ["notes:page"]
+    assert ran(notes.run("doit", "notes", "task=t")) == ["notes:test", "notes:page"]
     assert "My own {{ words }}" in notes.artifact("02_PAGE.md").read_text()
 
     assert "01_DRAFT.md.1.bak" in notes.run("doit", "notes", "task=t", "audience=admins")
@@ -76,6 +76,59 @@ stages:
 
     project.write(".goalmake/pipelines/motto.yaml", pipeline.replace("max: 2", "max: 3"))
     project.run("goalmake", "motto", "task=t")
+
+
+def test_no_judge_is_left_behind_by_a_back_edge_or_by_coming_first(project):
+    pipeline = """\
+stages:
+  checks: {verify: all}
+  develop: {develop: work.md, judges: [checks]}
+  lint: {run: test ! -e lint.txt}
+  review: {agent: work.md, needs: develop, verdict: true, on_fail: {goto: develop, max: 1}}
+"""
+    project.write(".goalmake/pipelines/mine.yaml", pipeline)
+    project.write(".goalmake/prompts/work.md", "Work.")
+    project.script("develop", "touch first.txt", {2: "touch lint.txt"})
+    project.script("review", "echo Verdict: APPROVED", {1: "echo Verdict: CHANGES REQUIRED"})
+    project.run("doit", "mine", "task=t", code=1)
+    assert project.state()["stages"]["lint"]["status"] == "failed"
+
+    (project.worktree() / "health.txt").write_text("bad\n")
+    assert "HEALTH-IS-BAD" in project.run("doit", "-s", "mine:checks", "task=t", code=1)
+
+
+def test_a_users_names_and_an_agents_words_are_left_alone(project):
+    pipeline = """\
+inputs: {previous: {default: none}}
+stages:
+  items: {agent: items.md, target: ITEMS.md}
+  page: {render: page.md, target: PAGE.md}
+  sign: {approve: page}
+"""
+    project.write(".goalmake/pipelines/mine.yaml", pipeline)
+    project.write(".goalmake/prompts/items.md", "Since {{ previous }}.")
+    project.write(".goalmake/templates/page.md", "{{ stages.items.text }}")
+    text = "- Verdict: blocked by legal\n\nVerdict: APPROVED"
+    project.script("items", reply(text))
+    project.run("doit", "mine", "task=t", "previous=v1.2", "agent=nobody", code=3)
+    project.run("doit", "mine", "task=t", "agent=scripted", code=75)
+    assert (project.prompt("items", 1), project.artifact("PAGE.md").read_text()) == ("Since v1.2.", f"{text}\n")
+
+    project.run("goalmake", "reject", "t", "No")
+    project.run("doit", "mine", "task=t", code=1)
+    project.run("doit", "-as", "mine:sign", "task=t", code=75)
+    project.artifact("ITEMS.md").unlink()
+    assert "lost its target" in project.run("doit", "-s", "mine:page", "task=t", code=3)
+
+
+def test_a_refused_follower_does_not_take_a_plan(project):
+    project.write(".goalmake/pipelines/plan.yaml", "stages:\n  think: {run: 'true'}\n  write: {agent: plan.md}\n")
+    project.write(".goalmake/prompts/plan.md", "Plan.")
+    project.script("write", "echo A plan.")
+    project.run("doit", "plan", "task=t")
+    project.goal(until="banana", code=3)
+    project.run("doit", "plan", "task=t")
+    assert project.calls() == 1
 
 
 def test_an_agent_that_fails_is_tried_again_by_the_next_command(notes):

@@ -129,6 +129,9 @@ def test_the_holdout_has_its_files_and_shows_in_no_prompt_or_artifact(project):
     assert project.state()["verdict"] == "QA FAILED"
     project.run("doit", "goal", "task=t", "until=<= 0")
 
+    project.write("build/hidden.sh", "false\n")
+    project.run("doit", "goal", "task=t", code=1)
+
     shown = [*project.desk.glob("*/prompt"), *project.artifact("").iterdir()]
     assert not [path for path in shown if "HIDDEN" in path.read_text() or "hidden.sh" in path.read_text()]
     assert not list(project.home.rglob("hidden.sh"))

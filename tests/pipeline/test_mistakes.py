@@ -63,6 +63,7 @@ def test_what_is_bundled_is_sound(check):
         ("extends: gaol\n", 1, 'Did you mean "goal"?'),
         ("extends: goal\nstages:\n  extra: {run: x, before: delivr}\n", 3, 'Did you mean "deliver"?'),
         (LOOP % "score", 2, "no verify stage judges it"),
+        (LOOP.replace("improve", "develop") % "checks, score", 2, "cannot judge"),
         (LOOP % "checks", 2, "exactly one measure"),
         ("stages:\n  a: {run: x}\n  b: {approve: a}\n", 3, "has a target"),
     ],

@@ -34,8 +34,9 @@ def run(arguments: Namespace) -> int:
     about, subject = wait.about, ""
     if wait.artifact:  # It is the file as it is now that is meant, since a person may have edited it first.
         document = task.store.read(wait.artifact)
-        if document is None:
-            raise Refused(f"{wait.artifact} is gone.", remedy=f"Have it written again: {task.command}")
+        if document is None or wait.stage not in task.pipeline.stages:
+            gone = wait.artifact if document is None else f'the stage "{wait.stage}"'
+            raise Refused(f"{gone} is gone.", remedy=f"Bring the task up to date first: {task.command}")
         about, subject = (
             digest(document),
             f" for {wait.artifact}{', with your edits' * (digest(document) != wait.about)}",

@@ -102,15 +102,14 @@ def _next(task: Task, running: bool, stale: bool, advice: list[str]) -> list[str
     last = list(task.pipeline.stages.values())[-1]
     if state.stage(last.name).status is Status.PASSED:
         return [f"git merge {state.branch}"] if task.commits else []
-    if budget.spent(state) and any(record.facts.get("ending") == "budget" for record in state.stages.values()):
-        most = state.budget.get("max_minutes")
-        raised = (
-            f"max_minutes={most * 2:g}"
-            if most and state.seconds_used >= most * 60
-            else f"max_iterations={state.iterations_used + 10}"
-        )
-        return [f"{task.command} {raised}"]
-    return [f"mend the code in {task.layout.shown(task.layout.run / 'work')}", f"then: {task.command}"]
+    failed = next((name for name in task.pipeline.stages if state.stage(name).status is Status.FAILED), last.name)
+    if state.stage(failed).facts.get("ending") == "budget" and (more := budget.raised(state)):
+        return [f"{task.command} {more}"]
+    return [
+        f"{task.project.program} -as {task.pipeline.name}:{failed} task={state.slug}",
+        f"or: mend the code in {task.layout.shown(task.layout.run / 'work')}",
+        f"then: {task.command}",
+    ]
 
 
 def _report(task: Task, facts: dict[str, Any]) -> str:

@@ -43,7 +43,11 @@ class Session:
             self._outstanding.discard(stage.name)
             if self._outstanding:
                 return
+            if not self._asked and not self._invocation.single:
+                runner.run_all()
             succeeded = self._conclude(runner)
+            if not succeeded:
+                runner.task.branch.ensure_worktree()  # Messages send a person there, even after `clean`.
             self._open.close()
         if not succeeded:
             raise SystemExit(int(Code.FAILED))

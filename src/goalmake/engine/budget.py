@@ -1,5 +1,6 @@
 """What a task may spend. Only a loop's working time counts, and a crash gives none of it back."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -26,6 +27,18 @@ def spent(state: TaskState) -> str:
     if most := limits.get("max_cost"):
         parts.append(f"${state.usage.cost or 0:.2f}/${most:g}")
     return ", ".join(parts)
+
+
+def raised(state: TaskState) -> str:
+    """The inputs that double each budget that has run out; empty if none has."""
+    used = {
+        "max_iterations": state.iterations_used,
+        "max_runs": state.runs_used,
+        "max_minutes": state.seconds_used / 60,
+        "max_cost": state.usage.cost or 0,
+    }
+    over = [(name, most) for name, most in state.budget.items() if most is not None and used[name] >= most]
+    return " ".join(f"{name}={math.ceil(max(most, used[name]) * 2) or 1}" for name, most in over)
 
 
 class Budget:

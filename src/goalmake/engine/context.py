@@ -1,7 +1,6 @@
 """The names that every template can read."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from goalmake.documents import Node
@@ -59,23 +58,14 @@ class StageFacts:
         return self._task.text_of(self._stage)
 
 
-class _Stages(Mapping[str, StageFacts]):
+class _Stages:
+    """It has no method that a stage's name could collide with."""
+
     def __init__(self, task: Task) -> None:
         self._task = task
 
     def __getitem__(self, name: str) -> StageFacts:
         return StageFacts(self._task, self._task.pipeline.stages[name])
-
-    def __getattr__(self, name: str) -> StageFacts:
-        if name not in self._task.pipeline.stages:
-            raise AttributeError(name)
-        return self[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._task.pipeline.stages)
-
-    def __len__(self) -> int:
-        return len(self._task.pipeline.stages)
 
 
 class TaskFacts:

@@ -1,8 +1,10 @@
 """Whether a stage is stale, and why. All of it is by content, and none of it writes."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from goalmake import files
 from goalmake.engine import context, validation
 from goalmake.engine.job import Job
 from goalmake.engine.task import Task
@@ -29,7 +31,7 @@ def fingerprint(task: Task, stage: Stage) -> Fingerprint:
     brief = _own_parts(task, stage)
     terms = _terms(task, stage)
     for need in (task.pipeline.stages[name] for name in stage.needs):
-        if need.target and not stage.kind.judges_code:
+        if need.target:
             brief[need.target] = task.text_of(need)
     for other in (task.pipeline.stages[name] for name in stage.referred):
         if other.kind.judges_code:
@@ -97,7 +99,7 @@ def _own_parts(task: Task, stage: Stage) -> dict[str, Any]:
         for path in uses.paths:
             # What a prompt says of the work so far must not make that work stale.
             follows_work = key == "when" or stage.kind.subject.type != "prompt"
-            if (named := _named_value(task, names, path, follows_work)) and path[0] not in stage.kind.names:
+            if named := _named_value(task, names, path, follows_work):
                 parts[named[0]] = named[1]
     for name in ("verify", *stage.kind.options) if stage.kind.changes_code else ():
         parts.pop(f"input {name}", None)  # They are its terms.
@@ -141,6 +143,8 @@ def _terms(task: Task, stage: Stage) -> dict[str, Any]:
     if stage.kind.judges_code:
         settings = task.settings
         terms |= {"setup": [settings.setup, settings.copy], "build": settings.build}
+    if "files" in stage.values and (names := Job(task, stage).option("files")):
+        terms["its files"] = [files.checksum(task.project.root / Path(name).expanduser()) for name in names]
     if stage.kind.name == "verify":
         terms |= {"verify": task.settings.verify, "baseline=": task.inputs.values.get("baseline")}
     return terms

@@ -13,7 +13,7 @@ from goalmake.judge.measurement import Baseline, Reading, Unreadable
 from goalmake.output import trim
 
 _PASSES = target.Aim(lower_is_better=False, threshold=1, comparison=">=")
-_CANNOT_START = (126, 127)
+CANNOT_START = (126, 127)
 
 
 class Gauge:
@@ -65,6 +65,17 @@ class Gauge:
 
     def reached(self, judgement: Judgement) -> bool:
         return judgement.passed and self.aim.reached(self.value(judgement))
+
+    @property
+    def open_ended(self) -> bool:
+        return self.target is not None and self.target.open_ended
+
+    def satisfied(self, judgement: Judgement) -> bool:
+        """Whether the target is reached or, where there is none to reach, the branch has gained on the baseline."""
+        if not (self.open_ended and judgement.passed and self.job.task.commits):
+            return self.reached(judgement)
+        gain = self.aim.gain(self.value(judgement), self.value(self.baseline))
+        return gain > 0 or (gain == 0 and self.keep_ties)
 
     def prefers(self, new: Judgement, old: Judgement) -> bool:
         if self.target is None:
@@ -118,7 +129,7 @@ class Gauge:
         if self.target:
             baseline = Baseline(known.code, known.unit) if known else None
             return measurement.read(ran.code, ran.stdout, ran.stderr, self._metric, baseline)
-        if ran.code is None or ran.code in _CANNOT_START:
+        if ran.code is None or ran.code in CANNOT_START:
             remedy = "Check the command with `goalmake measure`. What it needs must be in git, or installed by setup."
             raise Unreadable(f"the criterion {ran.ending}{' without starting' * bool(ran.code)}.", remedy)
         return Reading(float(ran.code == 0))

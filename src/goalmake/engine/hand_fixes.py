@@ -24,7 +24,13 @@ def take(task: "Task") -> None:
     state, repository, branch = task.state, task.repository, task.branch
     if state.agent_owns_tree:
         return
-    tip = branch.tip or state.head
+    if (tip := branch.tip) is None:
+        tip = state.head
+        if state.head != state.base and not repository.is_ancestor(tip, "HEAD"):
+            repository.set_refs({branch.ref: tip})
+            task.tell(
+                f"The branch {state.branch} was gone, and is restored. To drop it: goalmake clean {state.slug} --all"
+            )
     if branch.checkout.exists:
         tree = _edits(task, tip)
         if state.leftover and tree == repository.tree_of(state.leftover) and tip == state.head:

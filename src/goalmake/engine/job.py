@@ -94,7 +94,9 @@ class Job:
         source = templates.find(f"{self.stage.kind.subject.type}s", node.text(), node.place)
         if self.stage.kind.subject.type == "prompt":
             names = {"instructions": self._instructions(), "feedback": self.record.feedback} | names
-        return templates.render(source, context.names(self.task) | names)
+        declared = {name for name, each in self.task.pipeline.inputs.items() if not each.option.tunable}
+        own = {name: value for name, value in names.items() if name not in declared}  # A pipeline's own inputs win.
+        return templates.render(source, context.names(self.task) | own)
 
     def holds(self, node: Node) -> bool:
         source = condition(node.text(), node.place)

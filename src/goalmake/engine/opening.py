@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from goalmake import documents, files, resources
-from goalmake.documents import Node
 from goalmake.engine import context, validation
+from goalmake.engine.budget import Budget
 from goalmake.engine.display import Display, Person, Silent
+from goalmake.engine.job import Job
 from goalmake.engine.project import Project
 from goalmake.engine.task import Task
 from goalmake.errors import Refused
@@ -33,7 +34,7 @@ def view(project: Project, slug: str, pipeline: Pipeline | None = None, typed: M
             raise project.unknown(slug)
         pipeline = project.catalog.load(state.pipeline)
     state = state or _new_state(project, pipeline, slug)
-    inputs = _gather(project, pipeline, store, store.read(INPUTS_FILE), _rooted(project, pipeline, typed or {}))
+    inputs = _gather(project, pipeline, store, store.read(INPUTS_FILE), _rooted(project, pipeline, typed or {}), state)
     task = Task(project, store, state, inputs, Silent())
     task.mailbox.deliver(state)
     return task
@@ -51,13 +52,15 @@ def open_task(
         store.repair(display.warn)
         typed = _rooted(project, pipeline, typed)
         saved = store.read(INPUTS_FILE)
-        if state.refused and not Inputs.gather(pipeline, typed, Node(None, ""), {}).missing and typed:
-            saved, state.pipeline = None, pipeline.name  # A whole command replaces one that never got going.
+        required = {each.name for each in pipeline.inputs.values() if each.required}
+        if state.refused and required and required <= typed.keys():
+            display.say("This command replaces the inputs of the one that was refused.")
+            saved, state.pipeline = None, pipeline.name
         _take_over(state, pipeline)
-        inputs = _gather(project, pipeline, store, saved, typed)
+        inputs = _gather(project, pipeline, store, saved, typed, state)
         if inputs.missing:
             typed |= _ask(project, inputs, slug, display.person)
-            inputs = _gather(project, pipeline, store, saved, typed)
+            inputs = _gather(project, pipeline, store, saved, typed, state)
         with closing(Task(project, store, state, inputs, display)) as task, _started(task, saved, typed):
             yield task
 
@@ -90,15 +93,12 @@ def rehearsal(project: Project, typed: Mapping[str, str], display: Display) -> I
     known = typed.get("task") in project.slugs()
     pipeline = view(project, typed["task"]).pipeline if known else project.catalog.load("goal")
     store = Store(replace(project.layout("x"), slug=_REHEARSAL))
-    inputs = (
-        view(project, typed["task"], pipeline, given).inputs
-        if known
-        else _gather(project, pipeline, store, None, given)
-    )
-    with (
-        store.lock(),
-        closing(Task(project, store, _new_state(project, pipeline, _REHEARSAL), inputs, display)) as task,
-    ):
+    state = _new_state(project, pipeline, _REHEARSAL)
+    if known:
+        inputs = view(project, typed["task"], pipeline, given).inputs
+    else:
+        inputs = _gather(project, pipeline, store, None, given, state)
+    with store.lock(), closing(Task(project, store, state, inputs, display)) as task:
         validation.check_inputs(task)
         task.state.base_ref, task.state.base = starting_point(project.repository, inputs.values["base"])
         task.branch.move_head(task.state.base)
@@ -117,6 +117,8 @@ def _started(task: Task, saved: str | None, typed: Mapping[str, str]) -> Iterato
     validation.check_inputs(task)
     title = task.pipeline.title
     state.goal = context.render_text(task, title) if title else task.pipeline.description
+    if loop := next((stage for stage in task.pipeline.stages.values() if stage.kind.changes_code), None):
+        Budget(Job(task, loop)).announce()
     task.project.make_run_folder()
     task.project.analyst.save()
     with task.branch.tended():
@@ -140,21 +142,25 @@ def _take_over(state: TaskState, pipeline: Pipeline) -> None:
     """A slug belongs to one pipeline, unless another says that it follows that one."""
     if state.pipeline == pipeline.name:
         return
-    if state.pipeline not in pipeline.follows:
+    earlier = [*state.earlier, state.pipeline]
+    owner = state.pipeline if state.pinned else earlier[0]  # A follower that has not begun its work has no claim.
+    if owner not in (pipeline.name, *pipeline.follows):
         remedy = f"Run {state.pipeline} on it, use another slug, or start afresh: goalmake clean {state.slug} --all"
         raise Refused(f'task "{state.slug}" belongs to the {state.pipeline} pipeline.', remedy=remedy)
-    state.pipeline = pipeline.name
+    state.pipeline, state.earlier = pipeline.name, earlier
     for name, record in state.stages.items():
         if name in pipeline.stages and record.memory.get("kind") != pipeline.stages[name].kind.name:
             state.stages[name] = StageRecord()  # So its artifact gets a backup.
 
 
-def _gather(project: Project, pipeline: Pipeline, store: Store, saved: str | None, typed: Mapping[str, str]) -> Inputs:
+def _gather(
+    project: Project, pipeline: Pipeline, store: Store, saved: str | None, typed: Mapping[str, str], state: TaskState
+) -> Inputs:
     place = store.layout.shown(store.layout.artifacts / INPUTS_FILE)
     document = documents.parse(saved or "", place)
     earlier: list[str] = []
     if document.mapping().keys() - pipeline.inputs.keys():
-        followed = (project.catalog.load(name) for name in pipeline.follows if name in project.catalog.paths)
+        followed = (project.catalog.load(name) for name in state.earlier if name in project.catalog.paths)
         earlier = [name for other in followed for name in other.inputs]
     private = _private_file(store)
     values = json.loads(private.read_text())["inputs"] if private.exists() else {}

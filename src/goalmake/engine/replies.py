@@ -18,8 +18,11 @@ def split(reply: str) -> tuple[str, str | None]:
     for index in reversed(range(len(lines))):
         if found := _LINE.fullmatch(lines[index].strip()):
             verdict, remark = found[1].upper(), found[2].strip("*_`.:- ")
-            if verdict in (APPROVED, READY) and (remark or index != len(lines) - 1):
+            is_last = index == len(lines) - 1
+            if verdict in (APPROVED, READY) and (remark or not is_last):
                 break
+            if not is_last and (found[1] != verdict or found[0].startswith("-")):
+                continue  # Prose that happens to have the word.
             return "\n".join([*lines[:index], remark, *lines[index + 1 :]]).strip(), verdict
     return reply.strip(), None
 

@@ -23,11 +23,15 @@ class Runner:
         return freshness.why_stale(self.task, stage) or ("it may send the work back again" * self._may_go_back(stage))
 
     def outlook(self) -> dict[str, str]:
-        """For a task that is only looked at: why each stage would run, a hand fix that is not yet taken up included."""
-        pipeline, mended = self.task.pipeline, self.task.branch.has_hand_fix()
+        """For a task that is only looked at: why each stage would run, counting code that is not yet taken up."""
+        task, state = self.task, self.task.state
+        moved = state.base and not state.pinned and task.repository.resolve(state.base_ref) not in (None, state.base)
+        change = (
+            "the code was changed by hand" if task.branch.has_hand_fix() else f"{state.base_ref} moved" * bool(moved)
+        )
         return {
-            name: self.why_due(stage) or "the code was changed by hand" * (mended and pipeline.follows_code(stage))
-            for name, stage in pipeline.stages.items()
+            name: self.why_due(stage) or change * task.pipeline.follows_code(stage)
+            for name, stage in task.pipeline.stages.items()
         }
 
     def run(self, stage: Stage, *, forced: bool = False) -> Status:
@@ -44,6 +48,14 @@ class Runner:
                 return self.task.state.stage(stage.name).status
             self._go_back(stage)
             forced = False
+
+    def run_all(self) -> None:
+        """Whatever is due. A back edge can make stale a stage that has already had its turn."""
+        stages = self.task.pipeline.stages.values()
+        for _ in stages:
+            if (due := next(filter(self.why_due, stages), None)) is None:
+                return
+            self.run(due)
 
     def run_alone(self, stage: Stage, *, forced: bool = False) -> Status:
         """Exactly this stage. It follows no back edge, and no approval is got round."""
@@ -66,6 +78,9 @@ class Runner:
             return "has not passed"
         if status is Status.PENDING and earlier.name in stage.needs and not stage.kind.judges_code:
             return "has not run"
+        has_run = status in (Status.PASSED, Status.FAILED)
+        if earlier.target and has_run and self.task.store.read(earlier.target) is None:
+            return f"has lost its target {earlier.target}"
         vouches = stage.kind.name in ("publish", "deliver") and self.task.pipeline.follows_code(earlier)
         reason = freshness.why_stale(self.task, earlier) if vouches and status is Status.PASSED else ""
         return reason and f"is stale: {reason}"  # Its approval was of other code.

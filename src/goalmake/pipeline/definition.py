@@ -85,7 +85,9 @@ class Pipeline:
         return [other for other in self.stages.values() if stage.name in self._ancestors[other.name]]
 
     def follows_code(self, stage: Stage) -> bool:
-        """Whether a stage is stale once the code changes. What leads up to a change cannot be."""
+        """Whether a stage is stale once the code changes. What leads up to a change is not, unless it judges that."""
+        if any(other.kind.changes_code and stage.name in other.referred for other in self.stages.values()):
+            return True
         if any(other.kind.changes_code for other in (stage, *self.after(stage))):
             return False
         return stage.kind.judges_code or any(other.kind.changes_code for other in self.before(stage))

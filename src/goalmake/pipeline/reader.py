@@ -162,6 +162,9 @@ def _check_references(pipeline: Pipeline, stage: Stage, keys: dict[str, Node]) -
     if stage.kind.name == "improve" and kinds.count("measure") != 1:
         problem = f'stage "{stage.name}" needs exactly one measure stage among its judges.'
         raise Refused(problem, place=stage.place, remedy='List it under "judges".')
+    if stage.kind.changes_code and stage.kind.name != "improve" and "measure" in kinds:
+        remedy = 'Use "improve" to keep what measures better, or judge with a run stage that fails.'
+        raise Refused(f'a measure stage cannot judge "{stage.name}".', place=keys["judges"].place, remedy=remedy)
     if stage.kind.name == "each" and "prd" not in stage.values:
         remedy = 'Add "prd:" with the path of a Markdown file.'
         raise Refused(f'stage "{stage.name}" does not say where its items are.', place=stage.place, remedy=remedy)

@@ -134,7 +134,7 @@ KINDS = {
                 "candidates": _input("count", "Run this many attempts at once.", "1"),
             },
             names=(*_ATTEMPT_NAMES, "measurement", "candidate"),
-            facts=("ending",),
+            facts=("ending", "more"),
             changes_code=True,
         ),
         Kind(
@@ -144,6 +144,7 @@ KINDS = {
                 **_ATTEMPTS,
                 "tries": _input("count", "Give up after this many attempts in a row that fail the checks.", "3"),
                 "commit": Option("text"),
+                "fix_commit": Option("text"),
             },
             names=_ATTEMPT_NAMES,
             facts=("ending",),

@@ -151,6 +151,7 @@ class TaskState:
     branch: str
     version: int = VERSION
     revision: int = 0  # Grows with each save, which tells a rewound file from its copy.
+    earlier: list[str] = field(default_factory=list)  # The pipelines that had this slug before.
     goal: str = ""
     success_criterion_cmd: str | None = None
     budget: dict[str, float | None] = field(default_factory=dict)

@@ -115,7 +115,12 @@ def _result(job: Job, body: str, verdict: str | None, flaw: str) -> Result:
         return _judged(job, body, verdict, flaw)
     if flaw and (job.option("sections") or job.option("choices")):
         return Result(False, f"The reply could not be used. {flaw} It is in {log}", conclusive=False)
+    if verdict == replies.CHANGES_REQUIRED:  # It was asked for no verdict, but this one is not to be passed over.
+        reply = job.record.progress["reply"]
+        return Result(False, f"Verdict: {verdict}.", reply, objection=reply)
     text = f"## Left open\n\n{body}" if verdict == replies.QUESTION else body
+    if verdict and not job.option("questions"):
+        text = job.record.progress["reply"]
     asked = "".join(f"\n\n## Question\n\n{pair['question']}\n\n**Answer:** {pair['answer']}" for pair in _answers(job))
     layout, target = job.task.layout, job.stage.target
     return Result(

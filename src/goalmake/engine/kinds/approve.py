@@ -16,6 +16,8 @@ def run(job: Job) -> Result:
         question += f"\nApproving it lets the agent change these protected files: {', '.join(granted)}"
     elif job.option("grants"):
         question += "\nIt lets the agent change no protected file."
+    if job.forced:
+        job.record.replies = [reply for reply in job.record.replies if reply.verb != "reject"]
     reply = job.ask("approval", question, text, artifact=stage.target)
     if reply.verb == "approve":
         also = f" It grants {', '.join(granted)}." if granted else ""

@@ -31,7 +31,7 @@ def run(job: Job) -> Result:
         progress["done"] = summary
         job.record.memory["feedback_met"] = len(job.record.feedback)
         state.shared.pop("subject", None)
-    elif subject := job.option("commit"):
+    elif subject := _subject(job):
         state.shared["subject"] = wording.headline(subject, 72)  # For the fix by hand that finishes this work.
     return Result(name == "done", summary, attempts.log(), {"ending": name})
 
@@ -39,7 +39,15 @@ def run(job: Job) -> Result:
 def _assignment(job: Job) -> Assignment:
     """The agent is shown only the feedback that no attempt has met yet."""
     unmet = job.record.feedback[job.record.memory.get("feedback_met", 0) :]
-    return Assignment({"feedback": unmet}, job.option("commit") or "")
+    return Assignment({"feedback": unmet}, _subject(job))
+
+
+def _has_passed_before(job: Job) -> bool:
+    return "feedback_met" in job.record.memory
+
+
+def _subject(job: Job) -> str:
+    return (_has_passed_before(job) and job.option("fix_commit")) or job.option("commit") or ""
 
 
 def _assess(attempts: Attempts, flight: Flight) -> Assessment:
@@ -74,7 +82,9 @@ def _ending(job: Job, attempts: Attempts) -> tuple[str, str] | None:
 def _success(job: Job, entry: Entry) -> str:
     if entry.outcome is Outcome.KEPT:
         return f"Attempt {entry.attempt} passes."
-    stands = job.task.commits and not job.task.state.leftover and replies.split(entry.reply)[1] != replies.BLOCKED
+    stands = (
+        _has_passed_before(job) and not job.task.state.leftover and replies.split(entry.reply)[1] != replies.BLOCKED
+    )
     if entry.outcome is Outcome.UNCHANGED and stands:  # Whoever sent the work back looks at it again.
         return f"Attempt {entry.attempt} found nothing to change."
     return ""

@@ -7,8 +7,10 @@ from goalmake import markdown
 from goalmake.engine import replies, wording
 from goalmake.engine.assessment import Assessment
 from goalmake.engine.attempts import Assignment, Attempts
-from goalmake.engine.gauge import Gauge
+from goalmake.engine.budget import raised
+from goalmake.engine.gauge import CANNOT_START, Gauge
 from goalmake.engine.job import Job, Result
+from goalmake.errors import Refused
 from goalmake.output import trim
 from goalmake.state.record import Flight, Outcome
 
@@ -19,7 +21,7 @@ def run(job: Job) -> Result:
     loop = _Loop(job)
     with loop.attempts.running():
         ending, summary = loop.run()
-    return Result(loop.succeeded(ending), summary, loop.attempts.log(), {"ending": ending})
+    return Result(loop.succeeded(), summary, loop.attempts.log(), {"ending": ending, "more": raised(job.task.state)})
 
 
 class _Loop:
@@ -44,11 +46,8 @@ class _Loop:
             count = int(min(self._job.option("candidates"), max(1, self.attempts.budget.iterations_left)))
             self._judge(self.attempts.round([None] * count, self._assign))
 
-    def succeeded(self, ending: str) -> bool:
-        """An open-ended goal has no end to reach, so any gain is a success."""
-        open_ended = self._gauge.target is not None and self._gauge.target.open_ended
-        kept = any(entry.outcome is Outcome.KEPT for entry in self._state.history)
-        return ending == "reached" or (open_ended and kept and not self._unsound_head())
+    def succeeded(self) -> bool:
+        return not self._unsound_head() and self._gauge.satisfied(self._task.bench.standing(self._gauge.job))
 
     def _ending(self) -> tuple[str, str] | None:
         gauge = self._gauge
@@ -97,8 +96,12 @@ class _Loop:
     def _told_to_stop(self) -> str:
         if script := self._job.script("stop_if"):
             with self._task.bench.trial(self._assessor.gates[0], self._state.head, self._job.log("stop_if")) as trial:
-                if trial.run(script).code == 0:
-                    return "stop_if exited 0."
+                ran = trial.run(script)
+            if ran.code in (None, *CANNOT_START):
+                remedy = "Correct it, or remove it with stop_if="
+                raise Refused(f"it {ran.ending}.", place="stop_if", detail=trim(ran.output, lines=5), remedy=remedy)
+            if ran.code == 0:
+                return "stop_if exited 0."
         return ""
 
     def _assign(self, flight: Flight) -> Assignment:

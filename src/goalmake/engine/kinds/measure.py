@@ -4,7 +4,6 @@ from goalmake.engine import wording
 from goalmake.engine.bench import Judgement, Trial
 from goalmake.engine.gauge import Gauge
 from goalmake.engine.job import Job, Result
-from goalmake.state.record import Outcome
 
 
 def run(job: Job) -> Result:
@@ -20,8 +19,9 @@ def run(job: Job) -> Result:
             "and what was kept may be luck. Give samples=5 to keep only what beats the noise."
         )
         job.task.display.warn(noise)
-    open_ended = bool(gauge.target and gauge.target.open_ended)
-    passed = _improved(job, gauge, found) if open_ended else gauge.reached(found)
+    # One lucky run reaches no target, and one unlucky run takes back no gain that the loop saw.
+    both = [gauge.satisfied(each) for each in (found, found if job.forced or not earlier else earlier)]
+    passed = found.passed and any(both) if gauge.open_ended else all(both)
     samples = wording.count(len(found.samples), "sample")
     summary = (
         f"{gauge.show(found).capitalize()}, on {samples}; the target is {gauge.goal}."
@@ -32,7 +32,7 @@ def run(job: Job) -> Result:
         "value": gauge.show(found),
         "baseline": gauge.show(baseline),
         "target": gauge.goal,
-        "open_ended": open_ended,
+        "open_ended": gauge.open_ended,
         "samples": samples,
         "noise": noise,
     }
@@ -49,11 +49,3 @@ def way(job: Job) -> object:
 
 def preflight(job: Job) -> None:
     Gauge(job)
-
-
-def _improved(job: Job, gauge: Gauge, found: Judgement) -> bool:
-    """Each kept attempt has shown its gain. A fix by hand has not, so then the measurement decides."""
-    outcomes = {entry.outcome for entry in job.task.state.history}
-    if found.passed and Outcome.MANUAL in outcomes:
-        return gauge.aim.gain(gauge.value(found), gauge.value(gauge.baseline)) > 0
-    return found.passed and Outcome.KEPT in outcomes
