@@ -138,6 +138,20 @@ SHAPES = {
     "some-ticked": ("## Features\n- [x] A\n- B\n", ["A done", "B"]),
     "details": ("<details>\n<summary>More</summary>\n- [ ] A <!-- later -->\n</details>\n", ["A"]),
     "over-indented": ("- [ ] P\n        - [ ] A\n        - [ ] B\n", ["A", "B"]),
+    "only-some-have-fields": (
+        "# Plan\n## Milestone 1\n### 1.1 A\nText.\n### 1.2 B\n**Acceptance criteria:**\n- x\n"
+        "## Milestone 2\n### 2.1 C\nDepends on: 1.1\n### 2.2 D\n## Risks\n### Time\nShort.\n",
+        ["A", "B", "C <1,2", "D <1,2"],
+    ),
+    "paragraphs": (
+        "**FR-1:** A\nwraps\n**FR-2:** B (depends on FR-1)\nPriority: high\n\nText.\n\nAs a user, I want C.\n",
+        ["A wraps", "B P1 <1", "As a user, I want C."],
+    ),
+    "wont": ("| ID | Task | Priority |\n|-|-|-|\n| R1 | A | Must |\n| R2 | B | Won't |\n", ["A P1"]),
+    "in-words": (
+        '- [ ] A - low priority\n- [ ] B, blocked by "A"\n- [ ] Cost depends on A\n',
+        ["A P3", 'B, blocked by "A" <1', "Cost depends on A"],
+    ),
     "restarting-numbers": ("## One\n1. [ ] A\n## Two\n1. [ ] B\n2. [ ] C (depends on 1)\n", ["A", "B", "C <2"]),
 }
 
@@ -171,8 +185,9 @@ def test_a_task_keeps_its_steps_and_code(parse):
 
 
 def test_what_is_ignored_or_assumed_is_said(parse):
-    text = "## Goals\n- Fast\n- Small\n## Tasks\n- [-] A (depends on luck)\n- [ ] ~~B~~\n"
+    text = "## Goals\n- Fast\n- Small\n## Tasks\n- [-] A (depends on luck)\n- [ ] ~~B~~\n### C\nText.\n"
     assert set(parse(text).notes) == {
+        "prd.md:7: Ignored a heading among the work; if it is an item, write it as the others are.",
         'prd.md:2: Ignored a list item under "Goals". (Also at 3.)',
         "prd.md:5: Read checkboxes as the items.",
         "prd.md:5: Read [-] as not done. To drop an item, strike it through.",

@@ -159,7 +159,8 @@ class _Names:
         names = re.sub(r"\]\([^()]*\)|[`\[\]\"*]", "", mention.names).strip(" ._")
         if _NOTHING.fullmatch(names):
             return
-        if not mention.loose and (whole := self._titled(names, origin)):
+        whole = self._titled(names, origin)
+        if whole and (not mention.loose or (mention.firm and mention.names.startswith(('"', "\u201c")))):
             yield whole
             return
         carried = ""  # "Phases 1 and 2"

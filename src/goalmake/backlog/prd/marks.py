@@ -49,6 +49,7 @@ _TAGS = re.compile(
 _PRIORITY = re.compile(
     rf"[(\[]\s*(?:priority\s*[:=]?\s*)?({_LEVEL})(?:[- ]priority)?\s*[)\]](?!\()|\(priority\s*[:=]?\s*(\d)\)"
     rf"|^({_LEVEL})(?:[- ]priority)?(?:\s*:|\s+[\u2013\u2014-])\s|^(p[0-4])\s|\s[\u2013\u2014|-]\s+(p\d)$"
+    rf"|\s[\u2013\u2014|-]\s+({_LEVEL})[- ]priority$"
     rf"|(?:[,;|\u2013\u2014-]\s*)?\bpriority\s*[:=]\s*({_LEVEL}|\d)\b",
     re.I,
 )

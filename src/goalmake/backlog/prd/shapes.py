@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from goalmake.backlog.prd import headings, marks
 from goalmake.backlog.prd.notes import Notes
-from goalmake.backlog.prd.outline import LEAD_IN, Document, Node
+from goalmake.backlog.prd.outline import BOLD, LEAD_IN, Document, Node
 
 _WORK = ("tasks", "features", "roadmap")
 _TITLE_COLUMNS = ("title", "task", "task name", "feature", "story", "user story", "requirement", "item", "work item")
@@ -22,6 +22,8 @@ _OTHER_TITLE_COLUMNS = (
 )
 _ID_COLUMNS = ("id", "#", "no", "no.", "nr", "key", "ref", "task id", "task #", "story id", "req id")
 _DESCRIBES = re.compile(r"(what it does|why it.s important|how it works|description|inputs|outputs|behaviou?r)\b", re.I)
+_STORY = re.compile(r"as an? .{1,80}\bI (?:want|can|need|would like)\b", re.I)
+_DROPPED = re.compile(r"\W*won.?t\b", re.I)
 _REMEDY = 'List the work as checkboxes ("- [ ] Add a basket"), or as bullets under a "## Features" heading.'
 
 
@@ -43,6 +45,7 @@ def _shapes(sections: list[Node]) -> Iterator[tuple[str, list[Node]]]:
     wanted = [section for section in sections if _context(section) != "background"]
     boxes = [box for section in sections for box in _checkboxes(section)]
     if tasks := _task_headings(sections[0]):
+        tasks += _plain_peers(tasks, wanted)
         inside = {node for task in tasks for node in task.descendants()}
         beside = [box for box in boxes if box not in inside]
         if not any(box.head.lettered for box in beside) or any(task.head.lettered for task in tasks):
@@ -60,6 +63,7 @@ def _shapes(sections: list[Node]) -> Iterator[tuple[str, list[Node]]]:
     yield "checkboxes, though no heading announces work,", boxes
     yield "all top-level bullets, since no heading announces work,", bullets
     yield "numbered headings", [section for section in wanted if section.head.label and not _subsections(section)]
+    yield "lines with ids, and user stories,", [line for section in wanted for line in _statements(section)]
 
 
 def _sections(section: Node) -> Iterator[Node]:
@@ -159,6 +163,38 @@ def _task_headings(section: Node) -> list[Node]:
     return [section] if is_item and _context(section) != "background" else inner
 
 
+def _plain_peers(tasks: list[Node], sections: list[Node]) -> list[Node]:
+    """Where a heading is a task only because it has criteria or fields, those like it that have none are tasks too."""
+    kinds = {(task.level, _context(task)) for task in tasks if not task.is_named and task.head.box is None}
+    taken = {node for task in tasks for node in (task, *task.ancestors(), *task.descendants())}
+    return [
+        section
+        for section in sections
+        if (section.level, context := _context(section)) in kinds
+        and context in _WORK
+        and not (section in taken or section.role or headings.phase(section.head.title))
+        and not (_subsections(section) or any(_checkboxes(section)))
+    ]
+
+
+def _statements(section: Node) -> list[Node]:
+    """Work that is written as paragraphs. Each is given the text of its wrapped lines, as a bullet would have."""
+    found: list[Node] = []
+    for line in [child for child in section.children if child.kind == "text"]:
+        if marks.head(line.text, line.line).lettered or _STORY.match(marks.plain(line.text)):
+            found.append(line)
+        elif found and found[-1].end + 1 == line.line:
+            found[-1].end = line.line
+            section.children.remove(line)
+            if marks.fields(line.text):
+                found[-1].add(line)
+            else:
+                found[-1].text += f"\n{line.text}"
+    for line in found:
+        line.head = marks.head(line.text, line.line)
+    return found
+
+
 def _features(section: Node) -> list[Node]:
     """A section's bullets, or the section itself where it describes one feature in prose."""
     bullets = [bullet for bullet in _bullets(section) if not _is_detail(bullet)]
@@ -203,15 +239,27 @@ def _is_wanted(node: Node, notes: Notes) -> bool:
     if any(part.head.struck for part in (node, *node.ancestors())):
         notes.add(node.line, "Ignored an item that is struck through.")
         return False
+    fields = (field for child in node.children[:20] for field in marks.fields(child.text))
+    if any(name == "priority" and _DROPPED.match(value) for name, value in fields):
+        notes.add(node.line, 'Ignored an item whose priority is "Won\'t".')
+        return False
     if not node.head.title:
         notes.add(node.line, "Ignored an item with no text.")
     return bool(node.head.title)
+
+
+def _looks_like_work(node: Node) -> bool:
+    """A heading with nothing but prose under it, where work is announced. No other note would tell of it."""
+    is_prose = node.kind == "section" and all(child.kind in ("text", "fence") for child in node.children)
+    return is_prose and 1 < node.level < BOLD and not node.role and _context(node) in _WORK
 
 
 def _note_ignored(node: Node, items: set[Node], holders: set[Node], notes: Notes) -> None:
     for child in node.children:
         if child in items:
             continue
+        if child not in holders and _looks_like_work(child):
+            notes.add(child.line, "Ignored a heading among the work; if it is an item, write it as the others are.")
         if child.kind == "section" or child in holders:
             _note_ignored(child, items, holders, notes)
         elif child.kind in ("bullet", "row") and node.kind == "section":
