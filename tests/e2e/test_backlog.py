@@ -102,10 +102,10 @@ def test_budgets_hold_across_restarts_until_they_are_raised(tmp_path):
     assert "max_runs=4" in shop.backlog("max_runs=2", code=1)
     shop.run("doit", "-as", "backlog:develop", "task=t", code=1)
     assert shop.order() == ["Alpha", "Alpha"] and "2/2 runs" in (shop.root / "docs/tasks.md").read_text()
-    shop.backlog("max_runs=3", code=1)
+    assert "max_iterations=4" in shop.backlog("max_runs=9", "max_iterations=2", "workers=2", code=1)
     assert shop.order()[2:] == ["Beta"] and shop.state()["verdict"] == "BUDGET EXHAUSTED"
     minutes = (shop.state()["seconds_used"] + 3) / 60
-    assert "min is spent" in shop.backlog("max_runs=9", f"max_minutes={minutes}", "retries=0", code=1)
+    assert "min is spent" in shop.backlog("max_iterations=9", f"max_minutes={minutes}", "retries=0", code=1)
     assert shop.outcomes()[-1] == "interrupted"  # Being cut off is not the item's failure.
     shop.backlog("max_minutes=10")
     assert shop.subjects() == ["Alpha", "Beta", "Gamma"]

@@ -50,8 +50,8 @@ class Budget:
         self._since: float | None = None
         self.limits: dict[str, float | None] = dict.fromkeys(("max_iterations", "max_minutes", "max_cost"))
         if "max_runs" in job.stage.kind.options:
-            self.limits |= {name: job.option(name) for name in ("max_runs", "max_minutes", "max_cost")}
-        if "max_iterations" in job.stage.kind.options:
+            self.limits |= {name: job.option(name) for name in (*self.limits, "max_runs")}
+        elif "max_iterations" in job.stage.kind.options:
             self.limits = {name: job.option(name) for name in self.limits}
             given = [name for name in ("max_iterations", "max_minutes") if job.given(name)]
             if len(given) == 1:  # The one that a person gave is the budget.

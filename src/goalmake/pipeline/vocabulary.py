@@ -157,7 +157,7 @@ KINDS = {
                 **_ATTEMPTS,
                 "prd": Option("path"),
                 "max_runs": _input("count", "Stop after this many runs of an agent."),
-                **{name: _BUDGET[name] for name in ("max_minutes", "max_cost", "cluster")},
+                **_BUDGET,
                 "workers": _input("count", "Work on this many ready items at once.", "1"),
                 "retries": _input("whole", "Try an item that failed again this many times, then block it.", "1"),
                 "max_item_runs": _input("count", "Block an item that is unfinished after this many runs.", "5"),

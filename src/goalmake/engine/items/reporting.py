@@ -6,7 +6,7 @@ from typing import Any
 from goalmake.backlog import progress
 from goalmake.backlog.checkpoints import Checkpoint
 from goalmake.backlog.items import Backlog
-from goalmake.engine import wording
+from goalmake.engine import budget, wording
 from goalmake.engine.items.notebook import Notebook, policy_of
 from goalmake.engine.job import Job
 from goalmake.engine.progress import Progress
@@ -79,10 +79,7 @@ def ways_on(job: Job, ending: str, standing: progress.Progress) -> list[str]:
     task = job.task
     steer = f"goalmake steer {task.state.slug}"
     if ending == "budget":
-        state = task.state
-        used = {"max_runs": state.runs_used, "max_minutes": state.seconds_used / 60, "max_cost": state.usage.cost or 0}
-        spent = [(name, most) for name in used if (most := state.budget.get(name)) and used[name] >= most]
-        return [" ".join([task.command, *(f"{name}={max(most, used[name]) * 2:.6g}" for name, most in spent)])]
+        return [f"{task.command} {budget.raised(task.state)}"]
     if ending == "empty":
         return [f'add items to {job.option("prd")}, or: {steer} --add "TITLE"', f"then: {task.command}"]
     if ending in ("blocked", "failed"):

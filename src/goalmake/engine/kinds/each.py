@@ -123,7 +123,8 @@ class _Loop:
         conflicted = self._keeper.notebook.conflicted
         if parked := {flight.item for flight in self.attempts.unfinished}:
             return [item for item in ready if item.id in parked]
-        workers = 1 if self._red() else int(min(self._job.option("workers"), self.attempts.budget.runs_left))
+        budget = self.attempts.budget
+        workers = 1 if self._red() else int(min(self._job.option("workers"), budget.runs_left, budget.iterations_left))
         later = [item.id for item in ready if item.id in conflicted][1:]
         chosen = [item for item in ready if item.id not in later][:workers]
         return sorted(chosen, key=lambda item: item.id not in conflicted)
