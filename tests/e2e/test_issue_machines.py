@@ -93,6 +93,27 @@ def test_a_run_never_overwrites_a_newer_one(shop):
     assert "Up to date: DELIVERED" in shop.run("goalmake", "issue", "task=issue-1")
 
 
+def test_a_push_that_conflicts_loses_no_work_and_one_that_fails_is_not_ready(shop):
+    theirs = f"git clone -q -b goalmake/issue-1 '{shop.url}' '{shop.desk}/theirs' && cd '{shop.desk}/theirs'"
+    push = (
+        "echo hello all > hello.txt && git -c user.name=A -c user.email=a@example.com commit -qam Mine && git push -q"
+    )
+    shop.script("review", APPROVED, {1: objection("No full stop.")})
+    redo = f"""$(grep -o 'git diff [0-9a-f.]*' "$desk/develop.3/prompt" | tail -n 1) > '{shop.desk}/lost'"""
+    later = {2: f"({theirs} && {push}) >&2; echo hello. > hello.txt", 3: f"{redo}; echo hello all. > hello.txt"}
+    shop.script("develop", GREET, later)
+    shop.deliver(shop.opened())
+    shop.deliver(shop.comment("/goalmake approve"))
+    pull = shop.github.pulls[2]
+    assert "+hello." in (shop.desk / "lost").read_text()
+    assert (shop.published("hello.txt"), pull["draft"]) == ("hello all.\n", False)
+
+    for health, code in (("bad", 1), ("good", 0)):
+        shop.push("goalmake/issue-1", "health.txt", f"{health}\n")
+        shop.deliver(shop.comment("/goalmake resume"), code=code)
+        assert (pull["draft"], shop.calls("develop")) == (bool(code), 3)
+
+
 def test_an_error_is_posted_and_the_work_goes_on_once_it_is_mended(shop):
     shop.push("main", "check.sh", f"echo 'ask @octo for {shop.github.token}'; env; exit 1\n")
     shop.script("classify", "echo Choice: nonsense")  # It is tried again in every run, and must hold nothing up.

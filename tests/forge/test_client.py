@@ -40,6 +40,17 @@ def test_a_long_rate_limit_says_when_to_go_on(github, forge, sleeps):
     assert sleeps == []
 
 
+def test_a_run_that_nothing_would_resume_sleeps_for_up_to_an_hour(github, forge, sleeps):
+    told = []
+    forge.sit_out_rate_limits(told.append)
+    github.fail("GET", 403, {}, spent_for(3000))
+    assert forge.default_branch() == "main"
+    github.fail("GET", 403, {}, spent_for(9000))
+    with pytest.raises(Waiting):
+        forge.issue(1)
+    assert (sleeps, len(told)) == ([3001], 1)
+
+
 @pytest.mark.parametrize("headers", [{}, {"Retry-After": 0}, spent_for(-50)])
 def test_a_rate_limit_that_persists_is_not_slept_on_for_ever(github, forge, sleeps, headers):
     github.fail("GET", 403, SECONDARY, headers, times=99)

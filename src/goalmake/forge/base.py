@@ -6,6 +6,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
 from functools import cached_property
 from typing import ClassVar, TypeVar
 from urllib.parse import quote
@@ -47,6 +48,10 @@ class Forge(ABC):
             404: f"Check that it exists, and that the token from {token.source} may see it.",
         }
         self._client = Client(token.value, self.url, self._HEADERS, remedies)
+
+    def sit_out_rate_limits(self, tell: Callable[[datetime], None]) -> None:
+        """From now on, sleep through one that ends within about an hour. `tell` is given its end first."""
+        self._client.on_long_wait = tell
 
     def git_env(self) -> dict[str, str]:
         """Variables that let git use the token on this host alone. Inherited GIT_CONFIG_* entries are kept."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from time import sleep
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ Json = dict[str, Any]
 TIMEOUT = (10.0, 60.0)  # To connect, and between bytes.
 PAUSES = (1, 3, 9)  # Before each new try after a fault.
 LONGEST_WAIT = 180  # Seconds that one request may sleep through rate limits.
+PATIENT_WAIT = 3900  # The same for a run that nothing would start again. GitHub's limits end within the hour.
 _MOST_REDIRECTS = 5
 _MOST_PAGES = 2000
 _AGAIN = "Check the network and the forge's status, then run the same command again."
@@ -56,6 +57,7 @@ class Client:
         self._place = place
         self._remedies = remedies
         self._masker = Masker([token])
+        self.on_long_wait: Callable[[datetime], None] | None = None  # If set, it is told, and the wait is sat out.
         self._session = requests.Session()
         self._session.headers.update({"User-Agent": "goalmake", **headers})
         self._session.auth = self._sign  # With no `auth`, requests would put ~/.netrc in place of our header.
@@ -119,7 +121,10 @@ class Client:
                 break
             wait = _rate_limit_wait(response, next(limits))
             if (waited := waited + wait) > LONGEST_WAIT:
-                raise RateLimited(datetime.now(UTC) + timedelta(seconds=wait), self._place)
+                until = datetime.now(UTC) + timedelta(seconds=wait)
+                if self.on_long_wait is None or waited > PATIENT_WAIT:
+                    raise RateLimited(until, self._place)
+                self.on_long_wait(until)
             sleep(wait)
         if response.status_code >= 300:
             raise self._rejection(response)

@@ -41,6 +41,7 @@ class Issue:
     state: Literal["open", "closed"]
     labels: tuple[str, ...]
     is_pull: bool
+    created: datetime
     updated: datetime  # By an edit, a comment or a label.
 
 
@@ -98,6 +99,7 @@ def read_issue(data: Json) -> Issue:
         state=data["state"],
         labels=tuple(label["name"] for label in data.get("labels") or []),
         is_pull=bool(data.get("pull_request")),
+        created=_time(data["created_at"]),
         updated=_time(data["updated_at"]),
     )
 

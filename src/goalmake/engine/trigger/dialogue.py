@@ -41,7 +41,7 @@ class Dialogue:
         self._take_feedback_on_plan()
         try:
             while True:
-                pushes.take(self._task, self._remote)
+                self._take_pushes()
                 self._take_feedback_on_work()
                 wait = self._advance()
                 notice, shown = self._present(wait)
@@ -59,17 +59,27 @@ class Dialogue:
         """Run what is due. Gives the wait for a person, if it stops at one."""
         self._state.waiting = None
         try:
-            for stage in self._task.pipeline.stages.values():
-                self._runner.run(stage)
+            self._runner.run_all()
         except Waiting as waiting:
             if not (wait := self._own(waiting)) or wait.until:
                 raise
             return wait
         except Refused as refusal:
-            if isinstance(refusal, Superseded) or not pushes.take(self._task, self._remote):
+            if isinstance(refusal, Superseded) or not self._take_pushes():
                 raise
             return self._advance()  # Someone had pushed meanwhile.
         return None
+
+    def _take_pushes(self) -> bool:
+        """Whether people had pushed. Work of ours that gave way to theirs is asked for again."""
+        taken, stage = pushes.take(self._task, self._remote), self._trigger.revise[-1]
+        if taken and taken.displaced and stage.kind.changes_code:
+            words = (
+                "I pushed commits that conflict with your latest work, so that is no longer on the branch. "
+                f"Keep my changes, and redo what is still needed of yours: `git diff {taken.displaced}`"
+            )
+            self._send_back(stage, words)
+        return taken is not None
 
     def _own(self, waiting: Waiting) -> Wait | None:
         """The task's wait behind an error. The forge's rate limit is none."""
@@ -86,8 +96,18 @@ class Dialogue:
         records = [state.stage(stage.name) for stage in stages]
         passed = all(record.status.ok for record in (records[-1:] if stages[-1].kind.name == "deliver" else records))
         notice = Notice("passed" if passed else "failed")
+        if not passed:
+            self._withdraw_readiness()
         work = [len(state.history), *(len(record.feedback) if passed else record.calls for record in records)]
         return notice, self._voice.post(f"{notice.kind}-{digest(work)}", notice, state.shared.get("pull"))
+
+    def _withdraw_readiness(self) -> None:
+        """The stage that makes it a draft again is not reached if the checks fail, as on a commit that was pushed."""
+        shared, forge = self._state.shared, self._remote.forge
+        if forge and "readied" in shared and shared["readied"] != shared.get("pushed"):
+            shared["draft"] = forge.mark_draft(forge.pull_request(shared["pull"])).draft
+            del shared["readied"]
+            self._task.save()
 
     def _queued(self) -> list[Message]:
         return [message for message in self._thread.messages if message.remark.id in self._docket.queue]

@@ -1,26 +1,34 @@
 """Commits that people pushed to a task's branch. They are taken up as fixes by hand."""
 
+from typing import NamedTuple
+
 from goalmake.engine.remote import Remote
 from goalmake.engine.task import Task
 
 
-def take(task: Task, remote: Remote) -> bool:
-    """Whether there were any. Work that is not pushed yet goes on top of them."""
+class Taken(NamedTuple):
+    displaced: str  # As a range of commits, the work that was not pushed yet and conflicts with them; or empty.
+
+
+def take(task: Task, remote: Remote) -> Taken | None:
+    """None if there were none. Work that is not pushed yet goes on top of them."""
     state, repository = task.state, task.repository
     ref, pushed = f"refs/heads/{state.branch}", state.shared.get("pushed")
     if pushed is None or remote.tip(ref) in (None, pushed, state.head):
-        return False
+        return None
     fetched = f"{task.layout.refs}/local/pushed"
     remote.fetch(f"+{ref}:{fetched}")
     tip = theirs = repository.identify(fetched)
     assert tip
     task.branch.recover()
+    displaced = ""
     if repository.is_ancestor(pushed, tip) and repository.is_ancestor(tip, state.head):
         tip = state.head  # Ours, from a run that was cut off before it could note that.
     elif state.head != pushed and not repository.is_ancestor(state.head, tip):
         if tree := repository.replay(pushed, state.head, tip):
             tip = repository.commit(tree, tip, repository.git("log", "-1", "--format=%B", state.head, "--"))
         else:
+            displaced = f"{pushed}..{state.head}"
             task.tell(f"The commits pushed to {state.branch} conflict with {state.head[:10]}, which gives way.")
     if task.branch.checkout.exists:
         task.branch.checkout.reset(tip, state.branch)
@@ -28,4 +36,4 @@ def take(task: Task, remote: Remote) -> bool:
         repository.set_refs({ref: tip})
     state.shared["pushed"] = theirs
     task.branch.take_hand_fix()
-    return True
+    return Taken(displaced)

@@ -16,6 +16,7 @@ from goalmake.engine.trigger.snapshot import Snapshot, Superseded
 from goalmake.engine.trigger.thread import Message, Thread
 from goalmake.engine.trigger.voice import BLOCKED, Notice, Relay, Voice
 from goalmake.errors import GoalmakeError, Refused
+from goalmake.forge import workflow
 from goalmake.forge.base import Forge
 from goalmake.forge.events import Event
 from goalmake.forge.items import Issue
@@ -86,13 +87,21 @@ class Visit:
         if orders := [message for message in news if message.verb == "plan"]:
             return self._reread(orders[-1])
         opened = event.kind == "issues" and event.action in ("opened", "reopened")
-        if opened and thread.by_maintainer and thread.may_write(event.sender):
+        if thread.by_maintainer and (thread.may_write(event.sender) if opened else self._missed_its_start()):
             self._docket.text = self._masker.mask(thread.text)
             return True
         if opened or any(message.verb for message in news):
             self._voice.show(Notice("held"))
         self._say("it waits for a maintainer's /goalmake plan.")
         return False
+
+    def _missed_its_start(self) -> bool:
+        """Whether the workflow saw the issue opened and never answered: this run has replaced that one in the queue."""
+        if any(message.remark.is_ours for message in self._thread.messages):
+            return False
+        added = ("log", "-1", "--first-parent", "--diff-filter=A", "--format=%ct", "HEAD", "--", workflow.PATH)
+        since = self._call.project.repository.git(*added)
+        return bool(since) and self._thread.issue.created.timestamp() >= int(since)
 
     def _begin(self, news: list[Message]) -> list[Message]:
         """What maintainers have said so far is part of the request. Gives the commands that still want an answer."""
