@@ -1,5 +1,7 @@
 """`workers=N`: ready items run at once, and land one at a time."""
 
+import os
+
 import pytest
 
 from tests.support.backlog import BUILD, KILL_RUNNER, Shop
@@ -56,3 +58,16 @@ def test_workers_keep_to_the_budget_and_outlive_a_kill(tmp_path):
     shop.backlog(code=1)
     assert shop.calls() == 5 and shop.subjects() == ["Alpha", "Beta", "Gamma"]
     assert shop.statuses()["Delta"] == "open"
+
+
+@pytest.mark.slow
+def test_a_new_project_is_built_in_containers(tmp_path, docker_image):
+    lines = ("Found", "Alpha\n  - Check: `test -e /.dockerenv -a -e Alpha.txt`", "Beta")
+    shop = Shop(tmp_path, *lines, files={}, verify="test -e Found.txt")
+    shop.env["DOCKER_HOST"] = os.environ["DOCKER_HOST"]
+    mounts = [{"source": str(shop.desk), "writable": True}]
+    shop.configure(sandbox={"kind": "docker", "image": docker_image, "mounts": mounts})
+    shop.agent("""cp "$(sed -n 's/.*read the whole PRD: //p' "$desk/develop.$call/prompt")" "$item.txt"; echo Done.""")
+    shop.backlog("workers=2")
+    assert shop.subjects() == ["Found", "Alpha", "Beta"]
+    assert shop.on_branch("Beta.txt") == (shop.root / "prd.md").read_text()
