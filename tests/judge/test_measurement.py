@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from goalmake.errors import Refused
-from goalmake.judge.measurement import Baseline, Reading, Unreadable, compile_metric, read, show
+from goalmake.judge.measurement import Baseline, Reading, Unreadable, check_pipes, compile_metric, read, show
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -162,3 +162,11 @@ def test_show():
         "80%",
         "10000000",
     ]
+
+
+@pytest.mark.parametrize("complaint", ["sh: 1: lint: not found", "/bin/sh: line 1: lint: command not found"])
+def test_a_missing_tool_is_no_measurement_only_where_the_criterion_pipes_from_it(complaint):
+    with pytest.raises(Unreadable, match="pipes from lint"):
+        check_pipes("cd src && lint . | wc -l", complaint)
+    for script in ("lint || echo 100", "make lint-all | wc -l", "./run-tests | tail -1", "lint; ls | wc -l"):
+        check_pipes(script, complaint)

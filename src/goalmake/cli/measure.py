@@ -9,12 +9,14 @@ from goalmake.engine import opening, wording
 from goalmake.engine.gauge import Gauge
 from goalmake.engine.job import Job
 from goalmake.errors import Refused
+from goalmake.judge.measurement import PROVIDE
 from goalmake.output import trim
 
 
 def add_arguments(parser: ArgumentParser, verb: str) -> None:
     text = "a goal's inputs, such as criterion, metric, until and samples; with task=SLUG, that task's are the defaults"
     parser.add_argument("inputs", metavar="name=value", nargs="*", help=text)
+    parser.epilog = """Example: goalmake measure criterion="ruff check src" metric='Found (\\d+)' until="<= 0\""""
 
 
 def run(arguments: Namespace) -> int:
@@ -43,7 +45,9 @@ def _verify(job: Job) -> bool:
     write(f"{job.stage.name}: {found.summary}")
     _quote(found.detail)
     if not found.passed:
-        write("A goal needs it to pass first. Mend it and commit, or give baseline=red.")
+        tests_ran = any(tally.failures for tally in found.tallies.values())
+        remedy = "Mend it and commit, or give baseline=red." if tests_ran else PROVIDE
+        write(f"A goal needs it to pass first. {remedy}")
     return found.passed
 
 

@@ -125,12 +125,13 @@ class Gauge:
         return replace(sample, samples=(reading.value,), unit=reading.unit)
 
     def _read(self, ran: Ran) -> Reading:
+        measurement.check_pipes(self.script, ran.stderr)
         known = self.job.task.bench.recall(self.job, "baseline", self.job.task.state.base)
         if self.target:
             baseline = Baseline(known.code, known.unit) if known else None
             return measurement.read(ran.code, ran.stdout, ran.stderr, self._metric, baseline)
         if ran.code is None or ran.code in CANNOT_START:
-            remedy = "Check the command with `goalmake measure`. What it needs must be in git, or installed by setup."
+            remedy = measurement.PROVIDE if ran.code else "Make it faster, or raise its timeout."
             raise Unreadable(f"the criterion {ran.ending}{' without starting' * bool(ran.code)}.", remedy)
         return Reading(float(ran.code == 0))
 

@@ -21,7 +21,9 @@ _DURATION = re.compile(
 _UNIT = re.compile(r"([ \t\xa0]{0,4})(%|[^\W\d_]{1,12}(?:/[^\W\d_]{1,12})?(?!\w))")
 _GROUPED = re.compile(r"(?<!\w)[0-9]++[,_'\u202f][0-9]")
 _NOT_FINITE = re.compile(r"(?<![\w/.])(?:nan|inf|infinity)(?![\w/])|\u221e", re.IGNORECASE)
+_NOT_FOUND = re.compile(r"^(?:/bin/)?sh: (?:(?:line )?\d+: )?(\S+): (?:command )?not found$", re.MULTILINE)
 _LONG_LINE, _WINDOW, _STRIDE = 5000, 512, 320
+PROVIDE = "It runs in a clean checkout: commit what it needs, or install that with setup in goalmake.yaml."
 _PICK = "Pick the number with metric=, a regular expression such as metric='Found (\\d+)'."
 
 
@@ -77,7 +79,7 @@ def read(
         if baseline and baseline.code != 0 and code == 0:
             _check_finite(_last_line(stdout))
             return Reading(0.0, baseline.unit)
-        raise _no_number(stdout, metric, clean_baseline=baseline is None and code == 0)
+        raise _no_number(stdout, metric, baseline_code=None if baseline else code)
     if baseline is None:
         return reading
     value = units.convert(reading.value, reading.unit, baseline.unit) if reading.value else 0.0
@@ -86,6 +88,13 @@ def read(
         problem = f"the criterion gave {show(reading.value, reading.unit)}, but the baseline {before}."
         raise Unreadable(problem, "Make it print one unit, or pick another number with metric=.")
     return Reading(value, baseline.unit)
+
+
+def check_pipes(script: str, stderr: str) -> None:
+    """A pipe exits as its last command does, so `lint | wc -l` would read as 0 where there is no `lint`."""
+    for name in _NOT_FOUND.findall(stderr):
+        if re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w./-])[^|;&\n]*\|(?!\|)", script):
+            raise Unreadable(f"the criterion pipes from {name}, which was not found.", PROVIDE)
 
 
 def show(value: float, unit: str = "") -> str:
@@ -100,7 +109,7 @@ def _check_exit(code: int | None, baseline: Baseline | None) -> None:
         raise Unreadable("the criterion ran out of time.", "Make it faster, or raise its timeout.")
     if code in (126, 127):
         cause = "not found" if code == 127 else "not executable"
-        raise Unreadable(f"the criterion exited with {code}: a command was {cause}.", remedy)
+        raise Unreadable(f"the criterion exited with {code}: a command was {cause}.", PROVIDE)
     if baseline and code == baseline.code:
         return
     if code < 0 or 128 < code <= 192:
@@ -179,7 +188,7 @@ def _in_seconds(duration: re.Match[str]) -> str:
     return f"{3600 * hours + 60 * minutes + seconds:.12g}s"
 
 
-def _no_number(stdout: str, metric: re.Pattern[str] | None, *, clean_baseline: bool) -> Unreadable:
+def _no_number(stdout: str, metric: re.Pattern[str] | None, *, baseline_code: int | None) -> Unreadable:
     if metric:
         problem = f"metric '{metric.pattern}' matches nothing in the criterion's output."
         remedy = "Correct metric= so that it matches what the command prints."
@@ -187,8 +196,10 @@ def _no_number(stdout: str, metric: re.Pattern[str] | None, *, clean_baseline: b
         problem, remedy = f"the criterion's last line, {_quote(line)}, holds no number.", _PICK
     else:
         problem, remedy = "the criterion printed nothing on stdout.", f"{_PICK} That also searches stderr."
-    if clean_baseline:
+    if baseline_code == 0:
         remedy = f"It exited with 0, so the goal may already be met. If it is not: {remedy[0].lower()}{remedy[1:]}"
+    elif baseline_code and not stdout.strip():
+        remedy = f"It exited with {baseline_code}, so it may not have started. {PROVIDE}\nIf it did start: {remedy}"
     return Unreadable(problem, remedy)
 
 
