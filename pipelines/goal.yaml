@@ -4,8 +4,11 @@ follows: [plan]
 inputs:
   goal: {ask: "What is the goal, in a sentence?"}
   criterion: {ask: "Which command measures it?", type: command}
-  until: {ask: "What must the number be? ('<= 0', -20%, min; empty if exit 0 is the goal)", optional: true}
-  scope: {ask: "Which paths may change?", optional: true}
+  until:
+    ask: "What must the number be? ('<= 0', -20%, min; empty if exit 0 is the goal)"
+    help: "The target: '<= 0', '> 80', -20%, min or max. Without it, exit 0 is the goal."
+    optional: true
+  scope: {ask: "Which paths may change?", help: Reject changes outside these gitignore patterns., optional: true}
   holdout: {help: A last check that no agent sees., type: command, optional: true, private: true}
   holdout_files: {help: Files outside git that the holdout needs., type: list, optional: true, private: true}
   pull_request: {help: Publish a goal that was reached., type: flag, default: false}

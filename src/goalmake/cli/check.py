@@ -17,7 +17,7 @@ from goalmake.sandboxes import settings as sandbox_settings
 
 
 def add_arguments(parser: ArgumentParser, verb: str) -> None:
-    """It takes none."""
+    parser.epilog = "It runs nothing, and exits 3 if it finds a problem."
 
 
 def run(arguments: Namespace) -> int:

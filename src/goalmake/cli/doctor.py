@@ -24,7 +24,7 @@ _OWNER = "_doctor"  # No slug can be spelt like this.
 
 
 def add_arguments(parser: ArgumentParser, verb: str) -> None:
-    """It takes none."""
+    parser.epilog = "It calls no agent and builds no image. It exits 3 if a problem would stop a run."
 
 
 def run(arguments: Namespace) -> int:

@@ -1,4 +1,4 @@
-"""`goalmake eject`: copy a bundled pipeline, with its prompts and templates, to where it overrides the bundled one."""
+"""`goalmake eject`: copy bundled files to where they override the bundled ones."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -7,25 +7,19 @@ from goalmake import files, resources
 from goalmake.cli import here
 from goalmake.console.screen import write
 from goalmake.engine import validation
+from goalmake.engine.project import Project
 from goalmake.errors import Refused, nearest
+
+_REPORT = "report"
 
 
 def add_arguments(parser: ArgumentParser, verb: str) -> None:
-    parser.add_argument("name", metavar="NAME", help="a bundled pipeline, such as goal")
+    parser.add_argument("name", metavar="NAME", help=f"a bundled pipeline, such as goal, or {_REPORT}")
 
 
 def run(arguments: Namespace) -> int:
     project = here.project()
-    bundled = {path.stem: path for path in (resources.BUNDLED / "pipelines").glob("*.yaml")}
-    if arguments.name not in bundled:
-        raise Refused(f'there is no bundled pipeline "{arguments.name}".', remedy=nearest(arguments.name, bundled))
-    wanted = {Path("pipelines", f"{arguments.name}.yaml"): None}
-    for stage in project.catalog.load(arguments.name).every_stage:
-        sources = [source for _, source in validation.sources(project, stage)]
-        if stage.kind.changes_code:
-            sources.append(project.templates.find("templates", validation.DEVELOPMENT_LOG))
-        for source in (each for top in sources for each in project.analyst.uses(top).sources if not each.inline):
-            wanted[Path(source.folder, Path(source.place).name)] = None
+    wanted = _of_report() if arguments.name == _REPORT else _of_pipeline(project, arguments.name)
     for relative in (relative for relative in wanted if (resources.BUNDLED / relative).exists()):
         own = project.root / resources.OWN / relative
         if own.exists():
@@ -33,5 +27,25 @@ def run(arguments: Namespace) -> int:
         else:
             files.replace(own, (resources.BUNDLED / relative).read_bytes())
             write(f"Wrote {resources.shown(own, project.root)}")
-    write("Edit them, and delete any that you leave as it is. `goalmake check` finds mistakes.")
+    finder = "goalmake report SLUG" if arguments.name == _REPORT else "goalmake check"
+    write(f"Edit them, and delete any that you leave as it is. `{finder}` finds mistakes.")
     return 0
+
+
+def _of_report() -> list[Path]:
+    return sorted(Path("templates", path.name) for path in (resources.BUNDLED / "templates").glob(f"*{_REPORT}*"))
+
+
+def _of_pipeline(project: Project, name: str) -> list[Path]:
+    """Its YAML, and the prompts and templates that its stages use."""
+    bundled = [path.stem for path in (resources.BUNDLED / "pipelines").glob("*.yaml")]
+    if name not in bundled:
+        raise Refused(f'there is no bundled pipeline "{name}".', remedy=nearest(name, [*bundled, _REPORT]))
+    wanted = {Path("pipelines", f"{name}.yaml"): None}
+    for stage in project.catalog.load(name).every_stage:
+        sources = [source for _, source in validation.sources(project, stage)]
+        if stage.kind.changes_code:
+            sources.append(project.templates.find("templates", validation.DEVELOPMENT_LOG))
+        for source in (each for top in sources for each in project.analyst.uses(top).sources if not each.inline):
+            wanted[Path(source.folder, Path(source.place).name)] = None
+    return list(wanted)

@@ -28,6 +28,7 @@ _USUAL_AGENTS = ["claude", "codex"]
 def add_arguments(parser: ArgumentParser, verb: str) -> None:
     parser.add_argument("--sandbox", choices=KINDS, help="use this one, and not the strongest that works here")
     init_github.add_arguments(parser)
+    parser.epilog = "It also adds to dodo.py and .git/info/exclude. A goalmake.yaml that is there is kept."
 
 
 def run(arguments: Namespace) -> int:

@@ -11,14 +11,14 @@ from goalmake.errors import Refused
 
 # Each verb's module has `add_arguments(parser, verb)` and `run(arguments)`, and is imported only for that verb.
 VERBS = {
-    "init": ("init", "Set this repository up."),
+    "init": ("init", "Detect the tests, sandbox and agents, and write goalmake.yaml."),
     "doctor": ("doctor", "Check git, the sandbox and the agents, and name each fix."),
     "check": ("check", "Validate settings, pipelines, prompts and templates."),
     "measure": ("measure", "Try a goal's verify_all and criterion, with no agent."),
-    "eject": ("eject", "Copy a bundled pipeline into .goalmake/ for editing."),
+    "eject": ("eject", "Copy a bundled pipeline, or the report's templates, into .goalmake/ for editing."),
     "status": ("status", "Show where a task stands, and what to type next."),
     "approve": ("reply", "Approve what a task is waiting on."),
-    "reject": ("reply", "Send it back, saying what to change."),
+    "reject": ("reply", "Send back what a task is waiting on, saying what to change."),
     "answer": ("reply", "Answer the question that a task is waiting on."),
     "steer": ("steer", "Advise, pause or redirect a task, even while it runs."),
     "items": ("items", "Show a backlog, or how a PRD would be read."),
@@ -34,13 +34,22 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["help"]:
+        words = [*words[1:], "--help"]
     with boundary():
         if words and words[0] in VERBS:
             name, description = VERBS[words[0]]
             module = importlib.import_module(f"goalmake.cli.{name}")
-            parser = _Parser(prog=f"goalmake {words[0]}", description=description)
+            parser = _Parser(
+                prog=f"goalmake {words[0]}",
+                description=description,
+                formatter_class=argparse.RawDescriptionHelpFormatter,
+            )
             module.add_arguments(parser, words[0])
-            return int(module.run(parser.parse_args(words[1:])))
+            arguments = parser.parse_args(words[1:])
+            if getattr(arguments, "slug", None):  # A pipeline takes task=SLUG, so people type that here too.
+                arguments.slug = arguments.slug.removeprefix("task=")
+            return int(module.run(arguments))
         from goalmake.cli import pipelines
 
         return pipelines.run(words, {verb: description for verb, (_, description) in VERBS.items()})

@@ -1,6 +1,8 @@
 """`goalmake PIPELINE name=value...`, which is doit with no dodo file, and the help that lists what can be typed."""
 
+import shlex
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from goalmake.pipeline.definition import Input, Pipeline
 
 _EXIT_CODES = """Exit codes: 0 delivered or up to date; 1 ended without success; 2 a bug of ours; 3 refused;
 75 waiting for a person or for quota (the same command continues); 130 interrupted."""
+_FLAGS_HELP = "-s runs a stage alone, and -a even if it is up to date."
 _FLAGS = ("-a", "-s", "-as", "-sa", "--always-execute", "--single")
 
 
@@ -23,18 +26,14 @@ def run(words: Sequence[str], verbs: Mapping[str, str]) -> int:
 
         write(f"goalmake {version('goalmake')}")
         return 0
-    if not words or names == ["help"] or (not names and {"-h", "--help"} & set(words)):
+    if not words or (not names and {"-h", "--help"} & set(words)):
         write(_overview(catalog, verbs))
         return 0
     if not names:
         raise Refused("no pipeline is named.", remedy=nearest("", catalog.paths))
-    for index, name in enumerate(name.partition(":")[0] for name in names):
-        if name not in catalog.paths:
-            remedy = (
-                'Quote a value that has spaces: goal="No findings"'
-                if index
-                else nearest(name, [*verbs, *catalog.paths])
-            )
+    for index, word in enumerate(names):
+        if (name := word.partition(":")[0]) not in catalog.paths:
+            remedy = _meant(word, words) if index else nearest(name, [*verbs, *catalog.paths])
             raise Refused(f'"{name}" is no verb or pipeline.', remedy=remedy)
     if {"-h", "--help"} & set(words):
         write(_usage(catalog.load(names[0].partition(":")[0])))
@@ -45,6 +44,19 @@ def run(words: Sequence[str], verbs: Mapping[str, str]) -> int:
             f"unknown option {unknown[0]}.", remedy=f"Inputs are given as name=value: goalmake {names[0]} --help"
         )
     return _through_doit([*flags, *(word for word in words if word not in flags)])
+
+
+def _meant(stray: str, words: Sequence[str]) -> str:
+    """What a stray word was probably meant to be, going by the word before it."""
+    at = words.index(stray)
+    before = words[at - 1]
+    if before.startswith("--"):
+        return f"Inputs are given as name=value: {before[2:].replace('-', '_')}={shlex.quote(stray)}"
+    if "=" not in before:
+        return f"Inputs are given as name=value, the task's name too: task={shlex.quote(stray)}"
+    name, _, start = before.partition("=")
+    rest = takewhile(lambda word: "=" not in word, words[at:])
+    return f"Quote a value that has spaces: {name}={shlex.quote(' '.join([start, *rest]).strip())}"
 
 
 def _through_doit(argv: list[str]) -> int:
@@ -70,26 +82,32 @@ def _overview(catalog: Catalog, verbs: Mapping[str, str]) -> str:
         "usage: goalmake [-as] PIPELINE[:STAGE] task=SLUG [name=value ...]\n       goalmake VERB [options]",
         f"Pipelines (`doit` runs them too, after `goalmake init`):\n{_table(pipelines)}",
         f"Verbs:\n{_table(verbs)}",
-        "Add --help to either for more. -s runs a stage alone, and -a even if it is up to date.",
+        f"Add --help to either for more. {_FLAGS_HELP} --version shows the version.",
         _EXIT_CODES,
     ])  # fmt: skip
 
 
 def _usage(pipeline: Pipeline) -> str:
-    inputs = {name: _explained(each) for name, each in pipeline.inputs.items()}
+    inputs = {"task": "A short name for the task's branch and files. The same name continues it."}
+    if pipeline.trigger:
+        inputs["event"] = "Instead of task: a file with the forge's event, as a workflow gives it. (not saved)"
+    inputs |= {name: _explained(each) for name, each in pipeline.inputs.items()}
     required = "".join(f" {each.name}=..." for each in pipeline.inputs.values() if each.required)
     by_event = f"\n       goalmake {pipeline.name} event=FILE [name=value ...]" if pipeline.trigger else ""
     return "\n\n".join([
         pipeline.description,
         f"usage: goalmake [-as] {pipeline.name}[:STAGE] task=SLUG{required} [name=value ...]{by_event}",
         f"Stages: {', '.join(pipeline.stages)}",
-        f"Inputs, which are saved in the task's task.yaml:\n{_table(inputs)}",
+        f"Inputs are saved, so later commands need only task=. An empty value unsets one.\n{_table(inputs)}",
+        _FLAGS_HELP,
     ])  # fmt: skip
 
 
 def _explained(each: Input) -> str:
     notes = [
         " | ".join(each.option.choices),
+        each.option.type == "list" and "comma-separated",
+        each.private and "private",
         each.env and f"or {each.env}",
         each.default and f"default {','.join(each.default.texts())}",
     ]

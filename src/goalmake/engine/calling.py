@@ -123,7 +123,7 @@ class Caller:
                     f"{unusable[0].reason}.", place=f"agent {unusable[0].harness.name}", remedy=unusable[0].fix
                 )
             detail = "\n".join(f"{each.harness.name}: {each.reason}" for each in unusable)
-            remedy = "Install one of these CLIs and log in; `goalmake doctor` names each fix."
+            remedy = "One of these CLIs must be installed and logged in; `goalmake doctor` names each fix."
             raise Refused("no agent can be used.", detail=detail, remedy=remedy)
         for each in skipped:
             shop.display.say(f"Skipping {each.harness.name}: {each.reason}.")
