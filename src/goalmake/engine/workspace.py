@@ -118,8 +118,8 @@ class Workspace:
         """Hold exactly this commit, installed and built. Nothing is left of what ran here before."""
         if not self.checkout.exists:
             self.create(commit)
-        self._built = []
-        self.checkout.scrub(commit, self._kept())
+        self.checkout.scrub(commit, self._kept(), spotless=bool(self._spotless) and not self._built)
+        self._built, self._spotless = [], None
         self._forget()
         self.install(commit, log, image)
         if build := self._settings.build:

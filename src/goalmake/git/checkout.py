@@ -144,10 +144,11 @@ class Checkout:
         while re.search(r'(?m)^Removing .*\.gitignore"?$', self._git("clean", "-ffd", *options)):
             pass  # What that file hid has only now come to light.
 
-    def scrub(self, commit: str, keep: Iterable[str]) -> None:
-        """Hold exactly this commit: ignored files go too, unless a `keep` pattern matches them."""
+    def scrub(self, commit: str, keep: Iterable[str], *, spotless: bool = False) -> None:
+        """Hold exactly this commit: unless it is `spotless`, all else goes that no `keep` pattern matches."""
         self._git("checkout", "--quiet", "--force", "--detach", commit)
-        self._git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))
+        if not spotless:
+            self._git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))
         self._lay_submodules(commit)
 
     def survey(self, keep: Collection[str]) -> tuple[list[str], bool]:

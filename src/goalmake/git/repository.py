@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from goalmake.model import Change
 OLDEST_GIT = (2, 32)  # For `apply --cached --3way`.
 _SIGNING_SECONDS = 10
 _LINK = "160000"
+_ROLES = ("author", "committer")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Repository:
         self.root = root
         self.common_dir = common_dir
         self.git = Git(root, env={"GIT_OPTIONAL_LOCKS": "0"})  # Or `status` would rewrite the user's index.
+        self._trees: dict[str, str] = {}
         self.signing_problem = ""  # Set once signing has failed; commits are unsigned from then on.
 
     @classmethod
@@ -70,11 +73,13 @@ class Repository:
             return name.decode() if size.isdigit() and talk.read(int(size) + 1) else None
 
     def tree_of(self, commit: str) -> str:
-        found = self.read_object(commit)
-        if found is None:
-            remedy = "Fetch it again, or start the task afresh with `goalmake clean --all`."
-            raise Refused(f"commit {commit} is no longer in this repository.", remedy=remedy)
-        return found[1].split(maxsplit=2)[1].decode()
+        """The tree of a commit, or a tree itself, given by its id."""
+        if commit not in self._trees:
+            if (tree := self.identify(f"{commit}^{{tree}}")) is None:
+                remedy = "Fetch it again, or start the task afresh with `goalmake clean --all`."
+                raise Refused(f"commit {commit} is no longer in this repository.", remedy=remedy)
+            self._trees[commit] = tree
+        return self._trees[commit]
 
     def current_branch(self) -> str | None:
         name = self.git.ask("symbolic-ref", "--quiet", "HEAD")
@@ -139,17 +144,26 @@ class Repository:
 
     def commit(self, tree: str, parent: str | None, message: str, *, sign: bool = True) -> str:
         """Make a commit on no branch. It is signed if the user's commits are and that needs no prompt."""
-        argv = ("commit-tree", tree, *(("-p", parent) if parent else ()))
         text = message.replace("\0", "").strip().encode(errors="replace") + b"\n"
         if sign and self._signs and not self.signing_problem:
+            argv = ("commit-tree", "-S", tree, *(("-p", parent) if parent else ()))
             try:
-                done = self.git.attempt(*argv, "-S", stdin=text, env=self._identity, timeout=_SIGNING_SECONDS)
+                done = self.git.attempt(*argv, stdin=text, env=self._identity, timeout=_SIGNING_SECONDS)
                 if done.returncode == 0:
                     return done.stdout.decode().strip()
                 self.signing_problem = done.stderr.decode(errors="replace").strip().partition("\n")[0] or "it failed"
             except Refused:
                 self.signing_problem = "it waited for a prompt"
-        return self.git(*argv, "--no-gpg-sign", stdin=text, env=self._identity)
+        now = f"{int(time.time())} {time.strftime('%z')}"
+        headers = [f"tree {tree}", *[f"parent {parent}"] * bool(parent), *(f"{who} {now}" for who in self._people)]
+        with tempfile.NamedTemporaryFile(prefix="goalmake-") as file:
+            file.write(os.fsencode("\n".join([*headers, "", ""])) + text)
+            file.flush()
+            with self.git.dialogue("hash-object", "-w", "-t", "commit", "--no-filters", "--stdin-paths") as talk:
+                talk.send(os.fsencode(file.name) + b"\n")
+                commit = talk.read_until(b"\n").decode().strip()
+        self._trees[commit] = tree
+        return commit
 
     def replay(self, old: str, new: str, onto: str) -> str | None:
         """The tree that the change from `old` to `new` gives on `onto`, or None if they conflict."""
@@ -175,7 +189,7 @@ class Repository:
 
     def _differences(self, old: str, new: str) -> list[tuple[str, list[str]]]:
         """Each path that differs between two commits or trees, with its two modes, two objects and status."""
-        trees = [self.identify(f"{side}^{{tree}}") or self.tree_of(side) for side in (old, new)]
+        trees = self.tree_of(old), self.tree_of(new)
         found = []
         with self.git.dialogue("diff-tree", "--stdin", "-r", "-z", "--no-renames", "--ignore-submodules=none") as talk:
             talk.send(f"{trees[0]} {trees[1]}\n.\n".encode())  # It repeats the first line, and ends with the second.
@@ -191,10 +205,16 @@ class Repository:
         return self.config.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
 
     @cached_property
+    def _people(self) -> list[str]:
+        """A commit's author and committer lines as git would write them, less the time."""
+        names = {role: self.git("var", f"GIT_{role.upper()}_IDENT", env=self._identity) for role in _ROLES}
+        return [f"{role} {name.rpartition('>')[0]}>" for role, name in names.items()]
+
+    @cached_property
     def _identity(self) -> dict[str, str]:
         """A stand-in for whatever part of an identity the user has not set."""
         identity = {}
-        for role in ("author", "committer"):
+        for role in _ROLES:
             for part, stand_in in (("name", "goalmake"), ("email", "goalmake@localhost")):
                 variable = f"GIT_{role}_{part}".upper()
                 known = self.config.get(f"{role}.{part}") or self.config.get(f"user.{part}")
