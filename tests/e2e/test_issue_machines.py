@@ -116,7 +116,7 @@ def test_a_push_that_conflicts_loses_no_work_and_one_that_fails_is_not_ready(sho
 
 def test_an_error_is_posted_and_the_work_goes_on_once_it_is_mended(shop):
     shop.push("main", "check.sh", f"echo 'ask @octo for {shop.github.token}'; env; exit 1\n")
-    shop.script("classify", "echo Choice: nonsense")  # It is tried again in every run, and must hold nothing up.
+    shop.script("classify", "echo Choice: nonsense")  # It must hold nothing up, nor be paid for in every run.
     shop.deliver(shop.opened())
     assert "with one of: bug, enhancement" in shop.prompt("classify", 2)
     shop.deliver(shop.comment("/goalmake approve"), code=3)
@@ -128,7 +128,7 @@ def test_an_error_is_posted_and_the_work_goes_on_once_it_is_mended(shop):
     shop.push("main", "check.sh", "true\n")
     shop.deliver(shop.comment("/goalmake resume"))
     assert (shop.published("check.sh"), shop.published("hello.txt")) == ("true\n", "hello\n")
-    assert (shop.calls("spec"), len(shop.posts("approval")), shop.labels()) == (1, 1, set())
+    assert (shop.counts("classify", "spec"), len(shop.posts("approval")), shop.labels()) == ([2, 1], 1, set())
 
 
 def test_an_agent_in_its_container_finds_no_trace_of_the_forge_token(shop, docker_image):

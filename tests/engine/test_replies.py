@@ -26,3 +26,8 @@ def test_only_a_clear_last_line_approves(text, verdict):
 def test_a_summary_is_the_first_line_that_says_something():
     assert wording.headline("\n## Summary\n---\n**Cached the \x07parser.**\nMore.") == "Cached the parser."
     assert wording.headline("word " * 100, 20) == "word word word wo..."
+
+
+@pytest.mark.parametrize(("last", "chosen"), [("**Choice:** Bug.", "bug"), ("`bug`", "bug"), ("It is no bug.", None)])
+def test_a_choice_is_the_whole_of_the_last_line(last, chosen):
+    assert replies.choice(f"Because.\n{last}", ["bug", "chore"])[1] == chosen

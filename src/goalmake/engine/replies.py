@@ -9,7 +9,7 @@ BLOCKED, PARTIAL = "BLOCKED", "PARTIAL"
 
 _VERDICTS = "|".join((APPROVED, CHANGES_REQUIRED, READY, QUESTION, BLOCKED, PARTIAL))
 _LINE = re.compile(rf"(?:#+ |- )?[*_`]*Verdict[*_]*:[*_` ]*({_VERDICTS})(?![a-z])(.*)", re.IGNORECASE)
-_CHOICE = re.compile(r"(?:#+ |- )?[*_`]*Choice[*_]*:[*_` ]*(.*?)[*_`. ]*", re.IGNORECASE)
+_CHOICE = re.compile(r"(?:#+ |- )?(?:[*_`]*Choice[*_]*:)?[*_` ]*(.*?)[*_`. ]*", re.IGNORECASE)
 
 
 def split(reply: str) -> tuple[str, str | None]:
@@ -28,7 +28,7 @@ def split(reply: str) -> tuple[str, str | None]:
 
 
 def choice(reply: str, choices: Sequence[str]) -> tuple[str, str | None]:
-    """The reply without its last line, `Choice: WORD`, and the one of the choices that it names."""
+    """The reply without its last line, `Choice: WORD` or the word alone, and the one of the choices that it names."""
     rest, _, last = reply.strip().rpartition("\n")
     found = _CHOICE.fullmatch(last.strip())
     chosen = next((each for each in choices if found and each.casefold() == found[1].casefold()), None)

@@ -16,6 +16,10 @@ class Runner:
         self.task = task
         self._inconclusive: set[str] = set()  # These are tried again by the next command, not by this one.
 
+    def leave(self, stage: Stage) -> None:
+        """Do not run this stage, though it is stale."""
+        self._inconclusive.add(stage.name)
+
     def why_due(self, stage: Stage) -> str:
         """Why a stage would run now; empty if it would not."""
         if stage.name in self._inconclusive:

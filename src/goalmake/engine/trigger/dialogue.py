@@ -18,7 +18,7 @@ from goalmake.forge.items import Remark
 from goalmake.forge.text import CUT_NOTICE
 from goalmake.pipeline.definition import Stage, Trigger
 from goalmake.pipeline.trigger import ANSWER, CHANGE
-from goalmake.state.record import Reply, Wait, digest
+from goalmake.state.record import Reply, Status, Wait, digest
 
 REQUESTS = "REQUESTS.md"  # What maintainers asked for after approval. Prompts read it, as they do any artifact.
 _EARLIER = 10  # How many earlier remarks the agent that replies is shown.
@@ -38,6 +38,8 @@ class Dialogue:
 
     def run(self) -> Notice:
         """Go on until nothing is left to do or to read, or the quota is spent. Gives where the task then stands."""
+        for stage in filter(self._was_done_without, self._task.pipeline.stages.values()):
+            self._runner.leave(stage)
         self._take_feedback_on_plan()
         try:
             while True:
@@ -54,6 +56,14 @@ class Dialogue:
                 raise
             self._docket.blocked_until = wait.until
             return Notice("quota", time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(wait.until)))
+
+    def _was_done_without(self, stage: Stage) -> bool:
+        """Whether its agent gave no answer and the work went on anyway. Every later event would pay for it again."""
+        record = self._state.stage(stage.name)
+        if record.status is not Status.FAILED or record.fingerprint:
+            return False
+        following = [other for other in self._task.pipeline.stages.values() if stage.name in other.needs]
+        return bool(following) and all(other.always and self._state.stage(other.name).status.ok for other in following)
 
     def _advance(self) -> Wait | None:
         """Run what is due. Gives the wait for a person, if it stops at one."""
