@@ -46,8 +46,9 @@ def test_pause_resume_and_finish(connect):
         assert connect().read().paused == (state == "paused")
 
 
-def test_an_unknown_item_is_refused(tracker):
+def test_an_item_is_found_by_its_title_and_an_unknown_one_is_refused(tracker):
     tracker.add(Item("", "A"))
+    assert actions.close(tracker, "a").status == "closed"
     with pytest.raises(Refused, match='no item "nope"'):
         actions.close(tracker, "nope")
 

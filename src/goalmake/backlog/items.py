@@ -176,10 +176,11 @@ class Backlog:
         return [other for other in item.after if other not in self.by_id or self.by_id[other].status != "closed"]
 
     def find(self, name: str) -> Item:
-        """The item that a person means, by its id or else by the PRD's own id or number."""
+        """The item that a person means, by its id, or else by the PRD's own id or number, or else by its title."""
         if name in self.by_id:
             return self.by_id[name]
         found = [item for item in self.items if name and name.casefold() in (item.id.casefold(), item.label.casefold())]
+        found = found or [item for item in self.items if name.casefold() == item.title.casefold()]
         if len(found) > 1:
             raise Refused(f'"{name}" names several items.', remedy=f"Use an id: {', '.join(map(str, found[:5]))}.")
         if not found:
