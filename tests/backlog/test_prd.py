@@ -143,6 +143,10 @@ SHAPES = {
         "## Milestone 2\n### 2.1 C\nDepends on: 1.1\n### 2.2 D\n## Risks\n### Time\nShort.\n",
         ["A", "B", "C <1,2", "D <1,2"],
     ),
+    "between-tasks": (
+        "# App\n## A\nPriority: low\n## B\nText.\n## C\nPriority: high\n## Hosting\nText.\n",
+        ["A P3", "B", "C P1"],
+    ),
     "paragraphs": (
         "**FR-1:** A\nwraps\n**FR-2:** B (depends on FR-1)\nPriority: high\n\nText.\n\nAs a user, I want C.\n",
         ["A wraps", "B P1 <1", "As a user, I want C."],

@@ -165,13 +165,14 @@ def _task_headings(section: Node) -> list[Node]:
 
 def _plain_peers(tasks: list[Node], sections: list[Node]) -> list[Node]:
     """Where a heading is a task only because it has criteria or fields, those like it that have none are tasks too."""
-    kinds = {(task.level, _context(task)) for task in tasks if not task.is_named and task.head.box is None}
+    plain = [task for task in tasks if not task.is_named and task.head.box is None]
+    kinds = {(task.level, _context(task)) for task in plain}
     taken = {node for task in tasks for node in (task, *task.ancestors(), *task.descendants())}
     return [
         section
         for section in sections
         if (section.level, context := _context(section)) in kinds
-        and context in _WORK
+        and (context in _WORK or plain[0].line < section.line < plain[-1].line)
         and not (section in taken or section.role or headings.phase(section.head.title))
         and not (_subsections(section) or any(_checkboxes(section)))
     ]
@@ -248,17 +249,18 @@ def _is_wanted(node: Node, notes: Notes) -> bool:
     return bool(node.head.title)
 
 
-def _looks_like_work(node: Node) -> bool:
-    """A heading with nothing but prose under it, where work is announced. No other note would tell of it."""
+def _is_mere_prose(node: Node) -> bool:
+    """A heading of no known role, with no list or table under it that a note would tell of."""
     is_prose = node.kind == "section" and all(child.kind in ("text", "fence") for child in node.children)
-    return is_prose and 1 < node.level < BOLD and not node.role and _context(node) in _WORK
+    return is_prose and 1 < node.level < BOLD and not node.role
 
 
 def _note_ignored(node: Node, items: set[Node], holders: set[Node], notes: Notes) -> None:
+    among_work = any(child.kind == "section" and child in items for child in node.children)
     for child in node.children:
         if child in items:
             continue
-        if child not in holders and _looks_like_work(child):
+        if child not in holders and _is_mere_prose(child) and (among_work or _context(child) in _WORK):
             notes.add(child.line, "Ignored a heading among the work; if it is an item, write it as the others are.")
         if child.kind == "section" or child in holders:
             _note_ignored(child, items, holders, notes)
