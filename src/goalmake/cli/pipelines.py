@@ -95,7 +95,7 @@ def _usage(pipeline: Pipeline) -> str:
     required = "".join(f" {each.name}=..." for each in pipeline.inputs.values() if each.required)
     by_event = f"\n       goalmake {pipeline.name} event=FILE [name=value ...]" if pipeline.trigger else ""
     return "\n\n".join([
-        pipeline.description,
+        *filter(None, [pipeline.description]),
         f"usage: goalmake [-as] {pipeline.name}[:STAGE] task=SLUG{required} [name=value ...]{by_event}",
         f"Stages: {', '.join(pipeline.stages)}",
         f"Inputs are saved, so later commands need only task=. An empty value unsets one.\n{_table(inputs)}",
