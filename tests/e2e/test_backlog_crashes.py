@@ -9,7 +9,7 @@ from tests.support.project import DO_HARM, DO_NOTHING
 TRAP = """
 import os, pathlib, goalmake
 from goalmake.backlog import actions
-from goalmake.engine.branch import Branch
+from goalmake.engine.branching.branch import Branch
 
 def trapped(*arguments, real={step}, **options):
     sprung = pathlib.Path(".git/sprung")

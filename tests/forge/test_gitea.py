@@ -78,7 +78,7 @@ def test_a_branch_has_one_pull_request_for_life(repository, gitea, people):
     theirs = repository.api(
         "POST", "/pulls", "reader", title="Theirs", head=f"{people['reader'].name}:{branch}", base="trunk"
     )
-    assert forge.pull_request(theirs["number"]).head_repository == fork["full_name"]
+    assert forge.pull_request(theirs["number"]).from_fork
 
     with pytest.raises(Refused, match='no branch "main" to be the base'):
         forge.ensure_pull_request(branch, "main", "feat: life", "Spec")

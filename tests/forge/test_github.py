@@ -52,7 +52,7 @@ def test_a_token_need_not_push_where_ssh_does(github):
 
 def test_publishing_again_updates_the_body_and_keeps_a_persons_title(github, forge):
     first = publish(forge)
-    assert (first.state, first.head, first.base, first.head_repository) == ("open", BRANCH, "main", "octo/shop")
+    assert (first.state, first.head, first.base, first.from_fork) == ("open", BRANCH, "main", False)
     assert publish(forge) == first and github.sent("PATCH") == []
     github.pulls[1]["title"] = "Mine"
     again = publish(forge, "New spec", base="other")

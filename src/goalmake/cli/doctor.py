@@ -12,8 +12,8 @@ from goalmake.console.boundary import Code, catch_signals
 from goalmake.console.screen import write
 from goalmake.engine import wording
 from goalmake.engine.display import Silent
+from goalmake.engine.machine.workshop import Workshop
 from goalmake.engine.project import Project
-from goalmake.engine.workshop import Workshop
 from goalmake.errors import Refused
 from goalmake.forge import settings as forge_settings
 from goalmake.masking import Masker

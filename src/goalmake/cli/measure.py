@@ -6,8 +6,8 @@ from goalmake.cli import here
 from goalmake.console.boundary import Code, catch_signals
 from goalmake.console.screen import Screen, write
 from goalmake.engine import opening, wording
-from goalmake.engine.gauge import Gauge
 from goalmake.engine.job import Job
+from goalmake.engine.judging.gauge import Gauge
 from goalmake.errors import Refused
 from goalmake.judge.measurement import PROVIDE
 from goalmake.output import trim

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any
 
 from goalmake.engine import context, quota, replies, validation, wording
-from goalmake.engine.assessment import Assessment, Assessor
 from goalmake.engine.budget import Budget, spent
-from goalmake.engine.calling import Request
-from goalmake.engine.executors import Executor, Threads
 from goalmake.engine.job import Job
-from goalmake.engine.proposing import HISTORY_FILE, Order, Proposal
-from goalmake.engine.workspace import WORK
+from goalmake.engine.judging.assessment import Assessment, Assessor
+from goalmake.engine.machine.calling import Request
+from goalmake.engine.machine.executors import Executor, Threads
+from goalmake.engine.machine.proposing import HISTORY_FILE, Order, Proposal
+from goalmake.engine.machine.workspace import WORK
 from goalmake.output import trim
 from goalmake.state.record import Entry, Flight, Outcome
 

@@ -87,7 +87,7 @@ def bare(project: Project, store: Store, display: Display, *, despite_damage: bo
 @contextmanager
 def rehearsal(project: Project, typed: Mapping[str, str], display: Display) -> Iterator[Task]:
     """A goal at its base, with checkouts of its own and no branch or record, in which its judges can be tried."""
-    from goalmake.engine.starting import starting_point, warn_of_unseen_changes
+    from goalmake.engine.branching.starting import starting_point, warn_of_unseen_changes
 
     given = {name: text for name, text in typed.items() if name != "task"}
     known = typed.get("task") in project.slugs()

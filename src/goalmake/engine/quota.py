@@ -3,8 +3,8 @@
 import time
 
 from goalmake.engine import wording
-from goalmake.engine.calling import Choice
 from goalmake.engine.job import Job
+from goalmake.engine.machine.calling import Choice
 from goalmake.state.record import Wait
 
 

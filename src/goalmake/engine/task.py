@@ -16,9 +16,9 @@ from goalmake.state.record import Outcome, Status, TaskState, Wait, digest
 from goalmake.state.store import Store
 
 if TYPE_CHECKING:
-    from goalmake.engine.bench import Bench
-    from goalmake.engine.branch import Branch
-    from goalmake.engine.workshop import Workshop
+    from goalmake.engine.branching.branch import Branch
+    from goalmake.engine.judging.bench import Bench
+    from goalmake.engine.machine.workshop import Workshop
 
 
 class Task:
@@ -43,7 +43,7 @@ class Task:
 
     @cached_property
     def workshop(self) -> "Workshop":
-        from goalmake.engine.workshop import Workshop
+        from goalmake.engine.machine.workshop import Workshop
 
         chains = [stage.values["agents"] for stage in self.pipeline.every_stage if "agents" in stage.values]
         chosen = [*(self.inputs.values["agent"] or ()), *(name for chain in chains for name in chain.texts())]
@@ -51,13 +51,13 @@ class Task:
 
     @cached_property
     def branch(self) -> "Branch":
-        from goalmake.engine.branch import Branch
+        from goalmake.engine.branching.branch import Branch
 
         return Branch(self)
 
     @cached_property
     def bench(self) -> "Bench":
-        from goalmake.engine.bench import Bench
+        from goalmake.engine.judging.bench import Bench
 
         return Bench(self)
 

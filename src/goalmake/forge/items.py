@@ -24,7 +24,6 @@ class PullRequest:
     state: Literal["open", "closed", "merged"]
     head: str
     base: str
-    head_repository: str  # "owner/name"; empty if that fork was deleted.
     from_fork: bool
 
 
@@ -83,7 +82,6 @@ def read_pull_request(data: Json, branch: str) -> PullRequest:
         state="merged" if data.get("merged_at") else data["state"],
         head=branch,
         base=data["base"]["ref"],
-        head_repository=source.get("full_name", ""),
         from_fork=source.get("id") != data["base"]["repo"]["id"],
     )
 

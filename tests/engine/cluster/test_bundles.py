@@ -3,7 +3,7 @@
 import pytest
 
 from goalmake.engine.cluster import bundles
-from goalmake.engine.workspace import Leaked
+from goalmake.engine.machine.workspace import Leaked
 from goalmake.errors import Refused
 from goalmake.git.repository import Repository
 from goalmake.masking import Masker

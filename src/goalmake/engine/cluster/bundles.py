@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from goalmake import files
-from goalmake.engine.workspace import Leaked
+from goalmake.engine.machine.workspace import Leaked
 from goalmake.errors import Refused
 from goalmake.git.command import Git
 from goalmake.git.repository import Repository

@@ -11,14 +11,15 @@ from pathlib import Path
 
 from goalmake import files
 from goalmake.agents.result import Ending
-from goalmake.engine import executors, proposing, wording
-from goalmake.engine.calling import Answer
+from goalmake.engine import wording
 from goalmake.engine.cluster import bundles, station
 from goalmake.engine.cluster.connection import Connection, Lost, Worker, new_key
 from goalmake.engine.cluster.roster import OutOfQuota, Roster
-from goalmake.engine.proposing import Order, Proposal
-from goalmake.engine.workshop import Workshop
-from goalmake.engine.workspace import Leaked
+from goalmake.engine.machine import executors, proposing
+from goalmake.engine.machine.calling import Answer
+from goalmake.engine.machine.proposing import Order, Proposal
+from goalmake.engine.machine.workshop import Workshop
+from goalmake.engine.machine.workspace import Leaked
 from goalmake.errors import Refused
 from goalmake.model import Deadline, Usage
 from goalmake.state.record import digest

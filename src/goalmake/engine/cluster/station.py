@@ -14,8 +14,8 @@ from typing import Any
 from goalmake import files, resources
 from goalmake.engine.cluster import bundles
 from goalmake.engine.display import Silent
-from goalmake.engine.proposing import Order, Proposal, propose
-from goalmake.engine.workshop import Workshop
+from goalmake.engine.machine.proposing import Order, Proposal, propose
+from goalmake.engine.machine.workshop import Workshop
 from goalmake.errors import GoalmakeError, Refused
 from goalmake.git.command import Git
 from goalmake.git.repository import Repository

@@ -7,10 +7,10 @@ from goalmake.agents.result import Ending
 from goalmake.backlog import checkpoints
 from goalmake.backlog.items import Item
 from goalmake.engine import replies, wording
-from goalmake.engine.assessment import CONFLICT, Assessment, Assessor
 from goalmake.engine.budget import Budget
 from goalmake.engine.job import Job
-from goalmake.engine.workspace import Ran
+from goalmake.engine.judging.assessment import CONFLICT, Assessment, Assessor
+from goalmake.engine.machine.workspace import Ran
 from goalmake.judge.guards.reach import Reach
 from goalmake.output import trim
 from goalmake.state.record import Entry, Flight, Outcome

@@ -7,7 +7,7 @@ from goalmake.engine.attempts import Assignment
 from goalmake.engine.items import landing
 from goalmake.engine.items.keeper import Keeper
 from goalmake.engine.items.landing import Landing
-from goalmake.engine.proposing import REFERENCE_FILE
+from goalmake.engine.machine.proposing import REFERENCE_FILE
 from goalmake.engine.task import Task
 from goalmake.state.record import Outcome
 

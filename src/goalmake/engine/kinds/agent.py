@@ -4,9 +4,10 @@ import re
 
 from goalmake import files, markdown
 from goalmake.agents.result import Ending
-from goalmake.engine import evidence, quota, replies, wording
-from goalmake.engine.calling import Answer, Request
+from goalmake.engine import quota, replies, wording
 from goalmake.engine.job import Job, Result
+from goalmake.engine.judging import evidence
+from goalmake.engine.machine.calling import Answer, Request
 from goalmake.model import Deadline
 from goalmake.state.record import digest
 

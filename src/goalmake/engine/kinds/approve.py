@@ -1,8 +1,8 @@
 """`approve`: a person accepts an artifact, or sends it back. An approval holds for that very text alone."""
 
 from goalmake import markdown
-from goalmake.engine.grants import listed_files, pattern
 from goalmake.engine.job import Job, Result
+from goalmake.engine.judging.grants import listed_files, pattern
 
 
 def run(job: Job) -> Result:

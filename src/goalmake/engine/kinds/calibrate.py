@@ -1,11 +1,12 @@
 """`calibrate`: run the judges on the base before any agent is paid, and refuse to go on if they cannot judge."""
 
 from goalmake.engine import wording
-from goalmake.engine.bench import Judgement
-from goalmake.engine.gauge import Gauge
 from goalmake.engine.job import Job, Result
-from goalmake.engine.workspace import Unbuildable
+from goalmake.engine.judging.bench import Judgement
+from goalmake.engine.judging.gauge import Gauge
+from goalmake.engine.machine.workspace import Unbuildable
 from goalmake.errors import Refused
+from goalmake.judge import noise
 from goalmake.judge.guards import Guards, Policy
 from goalmake.output import trim
 
@@ -22,6 +23,7 @@ def run(job: Job) -> Result:
             state.baseline, state.success_criterion_cmd = gauge.value(baseline), gauge.script
             samples = f" on {wording.count(gauge.samples, 'sample')}" * (gauge.samples > 1)
             found.append(f"{judge.stage.name}: {gauge.show(baseline)}{samples}; the target is {gauge.goal}.")
+            found += [f"A gain must pass a {noise.TEST}."] * bool(gauge.target and gauge.samples > 1)
         elif baseline.passed:
             found.append(f"{judge.stage.name}: {baseline.summary}")
         elif greenfield:

@@ -1,9 +1,9 @@
 """`develop`: one change that passes its judges. A failure is fed back with the edits in place, a few times at most."""
 
 from goalmake.engine import replies, wording
-from goalmake.engine.assessment import Assessment
 from goalmake.engine.attempts import Assignment, Attempts
 from goalmake.engine.job import Job, Result
+from goalmake.engine.judging.assessment import Assessment
 from goalmake.output import trim
 from goalmake.state.record import Entry, Flight, Outcome, digest
 

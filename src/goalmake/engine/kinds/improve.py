@@ -5,11 +5,11 @@ from itertools import groupby
 
 from goalmake import markdown
 from goalmake.engine import replies, wording
-from goalmake.engine.assessment import Assessment
 from goalmake.engine.attempts import Assignment, Attempts
 from goalmake.engine.budget import raised
-from goalmake.engine.gauge import CANNOT_START, Gauge
 from goalmake.engine.job import Job, Result
+from goalmake.engine.judging.assessment import Assessment
+from goalmake.engine.judging.gauge import CANNOT_START, Gauge
 from goalmake.errors import Refused
 from goalmake.output import trim
 from goalmake.state.record import Flight, Outcome

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from goalmake.engine.bench import Judgement, Trial
 from goalmake.engine.job import Job, Result
-from goalmake.engine.workspace import Ran, Unbuildable
+from goalmake.engine.judging.bench import Judgement, Trial
+from goalmake.engine.machine.workspace import Ran, Unbuildable
 from goalmake.errors import Refused
 from goalmake.judge import tally
 from goalmake.output import trim

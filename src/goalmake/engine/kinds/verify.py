@@ -2,9 +2,9 @@
 
 from goalmake import markdown
 from goalmake.engine import wording
-from goalmake.engine.bench import Judgement, Trial
 from goalmake.engine.job import Job, Result
-from goalmake.engine.workspace import Ran
+from goalmake.engine.judging.bench import Judgement, Trial
+from goalmake.engine.machine.workspace import Ran
 from goalmake.errors import Refused, nearest
 from goalmake.judge import tally
 from goalmake.judge.tally import Tally

@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 from goalmake import files
 from goalmake.engine import budget, progress, wording
-from goalmake.engine.bench import Judgement
-from goalmake.engine.gauge import Gauge
 from goalmake.engine.job import Job
+from goalmake.engine.judging.bench import Judgement
+from goalmake.engine.judging.gauge import Gauge
 from goalmake.engine.report import diffs
 from goalmake.engine.report.plot import Plot, Series
 from goalmake.engine.task import Task

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from goalmake.engine.workspace import WORK
+from goalmake.engine.machine.workspace import WORK
 from goalmake.errors import Refused
 from goalmake.state.record import Entry, Outcome
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from goalmake.engine import proposing
-from goalmake.engine.bench import Judgement
 from goalmake.engine.budget import Budget
 from goalmake.engine.job import Job
+from goalmake.engine.judging.bench import Judgement
+from goalmake.engine.machine import proposing
 from goalmake.judge import tally
 from goalmake.judge.guards import Guards, Policy, Violation
 from goalmake.judge.guards.patterns import Patterns

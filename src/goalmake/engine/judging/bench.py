@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from goalmake.engine.job import Job
-from goalmake.engine.workspace import Ran, Unbuildable, Workspace
+from goalmake.engine.machine.workspace import Ran, Unbuildable, Workspace
 from goalmake.errors import Refused
 from goalmake.judge.tally import Tally
 from goalmake.state.record import digest

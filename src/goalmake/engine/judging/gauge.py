@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from goalmake.engine.bench import JUDGE, RIVAL, Judgement, Trial
 from goalmake.engine.job import Job
-from goalmake.engine.workspace import Ran
+from goalmake.engine.judging.bench import JUDGE, RIVAL, Judgement, Trial
+from goalmake.engine.machine.workspace import Ran
 from goalmake.errors import Refused
 from goalmake.judge import measurement, noise, tally, target, units
 from goalmake.judge.measurement import Baseline, Reading, Unreadable

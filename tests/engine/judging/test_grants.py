@@ -1,6 +1,6 @@
 import pytest
 
-from goalmake.engine.grants import listed_files, pattern
+from goalmake.engine.judging.grants import listed_files, pattern
 from goalmake.judge.guards.patterns import Patterns
 
 EXISTING = {"Makefile", "go.mod", "tests/test_a.py", "tests/my data.txt", "tests/data/one"}

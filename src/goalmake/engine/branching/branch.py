@@ -10,8 +10,9 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from goalmake import files
-from goalmake.engine import hand_fixes, recovery, starting, wording
-from goalmake.engine.workspace import WORK, Leaked, checkout_of
+from goalmake.engine import wording
+from goalmake.engine.branching import hand_fixes, recovery, starting
+from goalmake.engine.machine.workspace import WORK, Leaked, checkout_of
 from goalmake.errors import GoalmakeError, Refused, Waiting
 from goalmake.git import worktrees
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from typing import Protocol
 
-from goalmake.engine.proposing import Order, Proposal, propose
-from goalmake.engine.workshop import Workshop
+from goalmake.engine.machine.proposing import Order, Proposal, propose
+from goalmake.engine.machine.workshop import Workshop
 from goalmake.model import Deadline
 
 Results = Generator[tuple[Order, Proposal | Exception], None, None]

@@ -20,7 +20,7 @@ from goalmake.state.layout import Layout
 from goalmake.state.record import digest
 
 if TYPE_CHECKING:
-    from goalmake.engine.workshop import Workshop
+    from goalmake.engine.machine.workshop import Workshop
 
 WORK = "work"  # The slot of the task's own worktree.
 _DEPENDENCY_FILES = (

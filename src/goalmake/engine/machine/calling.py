@@ -13,13 +13,13 @@ from goalmake.agents.call import Call
 from goalmake.agents.result import Ending, Result
 from goalmake.agents.seats import Seat
 from goalmake.engine import wording
-from goalmake.engine.workspace import Workspace
+from goalmake.engine.machine.workspace import Workspace
 from goalmake.errors import Refused
 from goalmake.model import Command, Deadline, Usage
 from goalmake.output import Output
 
 if TYPE_CHECKING:
-    from goalmake.engine.workshop import Workshop
+    from goalmake.engine.machine.workshop import Workshop
 
 _SHORT_WAITS = 3  # How often one call waits for a rate limit or an outage to pass.
 _SHORT = 300.0

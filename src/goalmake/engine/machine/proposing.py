@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from goalmake import files
 from goalmake.engine import replies, wording
-from goalmake.engine.calling import Answer, Request
-from goalmake.engine.workshop import Workshop
-from goalmake.engine.workspace import Leaked, Unbuildable, Workspace
+from goalmake.engine.machine.calling import Answer, Request
+from goalmake.engine.machine.workshop import Workshop
+from goalmake.engine.machine.workspace import Leaked, Unbuildable, Workspace
 from goalmake.model import Deadline
 
 HISTORY_FILE = "\0history\0"  # Stands in a prompt for a path that only the agent's machine knows.

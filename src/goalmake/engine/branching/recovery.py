@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from goalmake.engine.workspace import WORK
+from goalmake.engine.machine.workspace import WORK
 from goalmake.state.record import Entry, Flight, Outcome
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from pathlib import Path
 from goalmake import resources
 from goalmake.agents import accounts, registry, seats
 from goalmake.agents.ledger import Ledger
-from goalmake.engine.calling import Caller
 from goalmake.engine.display import Display
-from goalmake.engine.workspace import Workspace
+from goalmake.engine.machine.calling import Caller
+from goalmake.engine.machine.workspace import Workspace
 from goalmake.forge import tokens
 from goalmake.git.repository import Repository
 from goalmake.masking import Masker
