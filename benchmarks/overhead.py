@@ -126,5 +126,5 @@ def up_to_date(scratch: Path) -> dict[str, float]:
 
 def large_repository(scratch: Path) -> dict[str, float]:
     repository = Repository(scratch, files=50_000)
-    ours = statistics.mean(repository.goal(40))
+    ours = statistics.mean(repository.goal(20))
     return {"ours": ours, "status": statistics.median(repository.seconds("git", "status") for _ in range(15))}

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
@@ -28,11 +29,9 @@ for signal in TERM KILL; do for group in $groups; do kill -s $signal -- "-$group
 
 def run(command: Command, *, cwd: Path, deadline: Deadline, output: Output, owner: str = "") -> Exit:
     """Run a command with exactly its own `env`. `owner` lets `end_leftovers` find it after a crash."""
-    import psutil
-
     started = time.monotonic()
     mark = f"{owner}:{os.urandom(6).hex()}"
-    earlier = set(psutil.pids())
+    census = _censuses[-1]
     try:
         child = _start(command, cwd, mark)
     except OSError as error:
@@ -50,7 +49,7 @@ def run(command: Command, *, cwd: Path, deadline: Deadline, output: Output, owne
                 _follow(child, pipes, Deadline(_GRACE), output)
         finally:
             _signal_group(child.pid, signal.SIGKILL)
-            _end_marked(lambda: set(psutil.pids()) - earlier, mark)
+            _end_marked(lambda: _born_since(*census), mark)
             _watchdog.discard(child.pid)
         draining = Deadline(_GRACE)
         while _read(pipes, output, 0) and not draining.passed:
@@ -229,6 +228,15 @@ def _signal_group(group: int, number: int) -> None:
         os.killpg(group, number)
 
 
+def _born_since(taken: float, earlier: frozenset[int]) -> frozenset[int]:
+    """The processes that a census did not count. An old one says nothing, since its numbers may be in use again."""
+    import psutil
+
+    now, living = time.monotonic(), frozenset(psutil.pids())
+    _censuses.append((now, living))
+    return living - earlier if now - taken < 1 else living
+
+
 def _end_marked(candidates: Callable[[], Iterable[int]], mark: str) -> int:
     """Kill marked processes until a pass finds no new one, since they may fork meanwhile."""
     import psutil
@@ -277,3 +285,4 @@ class _Watchdog:
 
 
 _watchdog = _Watchdog()
+_censuses: deque[tuple[float, frozenset[int]]] = deque([(0.0, frozenset())], maxlen=1)

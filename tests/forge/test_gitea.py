@@ -74,7 +74,7 @@ def test_git_pushes_with_the_token_despite_a_header_left_by_checkout(repository,
 
 def test_a_branch_has_one_pull_request_for_life(repository, gitea, people):
     forge, branch = repository.forge("writer"), repository.branch("goalmake/life")
-    fork = repository.api("POST", "/forks", "reader", name="fork")
+    repository.api("POST", "/forks", "reader", name="fork")
     theirs = repository.api(
         "POST", "/pulls", "reader", title="Theirs", head=f"{people['reader'].name}:{branch}", base="trunk"
     )

@@ -14,6 +14,7 @@ from goalmake.engine.machine.calling import Request
 from goalmake.engine.machine.executors import Executor, Threads
 from goalmake.engine.machine.proposing import HISTORY_FILE, Order, Proposal
 from goalmake.engine.machine.workspace import WORK
+from goalmake.model import Deadline
 from goalmake.output import trim
 from goalmake.state.record import Entry, Flight, Outcome
 
@@ -42,6 +43,7 @@ class Attempts:
         self._holds: str | None = None  # What the task's worktree is known to hold, while it is the runner's.
         self._lines: list[str] = []
         self._notes_told = 0
+        self._board_due = Deadline(0)  # Nobody reads the board more than once a second.
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -110,8 +112,9 @@ class Attempts:
             assert flight.commit
             task.branch.move_head(flight.commit)
             state.leftover = None
-            for name, judgement in assessment.judgements.items():
-                task.bench.remember(self._job.other(name), "standing", state.tree, judgement)
+            for judge in self.assessor.judges:
+                if judgement := assessment.judgements.get(judge.stage.name):
+                    task.bench.remember(judge, "standing", state.tree, judgement)
         elif flight.commit:
             task.repository.set_refs({task.branch.attempt_ref(flight.attempt): flight.commit})
             state.leftover = flight.commit if leave_edits else state.leftover
@@ -286,7 +289,9 @@ class Attempts:
         if task.repository.signing_problem and "signing" not in task.checked:
             task.checked.add("signing")
             task.display.warn(f"Commits are not signed: {task.repository.signing_problem}")
-        task.post_to_board(self._job.stage.label)
+        if self._board_due.passed:
+            self._board_due = Deadline(1)
+            task.post_to_board(self._job.stage.label)
 
 
 def _shortened(reply: str) -> str:

@@ -60,7 +60,7 @@ class Checkout:
             self.repository.git("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), commit)
         pointer = os.fsdecode((self.path / ".git").read_bytes())
         metadata = (self.path / pointer.removeprefix("gitdir: ").removesuffix("\n")).resolve()
-        self._git = self._git_for(metadata)
+        self._git_dir, self._git = metadata, self._git_for(metadata)
         self.ignore(())
         self.reset(commit, branch, tree)
         files.replace(self._notes / "metadata", os.fsencode(metadata))  # Last: it says that all is there.
@@ -76,8 +76,7 @@ class Checkout:
 
     def reclaim(self) -> None:
         """Undo what an agent that has ended did to git itself: a lock, an unfinished merge, a missing `.git`."""
-        metadata, pointer = self._metadata(), self.path / ".git"
-        assert metadata, f"{self.path} was not created"
+        metadata, pointer = self._git_dir, self.path / ".git"
         for name in ("index.lock", "HEAD.lock", *_UNFINISHED):
             files.remove(metadata / name)
         wanted = b"gitdir: " + os.fsencode(metadata) + b"\n"
@@ -92,11 +91,11 @@ class Checkout:
         own = os.fsencode("\n".join(["", *_LITTER, *patterns, ""]))
         files.replace(self._notes / "ignored", (users.read_bytes() if users.is_file() else b"") + own)
 
-    def status(self, *, unstaged: bool = False, onlooker: bool = False) -> Status:
-        """With `unstaged`, only what changed since the last snapshot counts. An `onlooker` takes no runner's lock."""
+    def status(self, *, unstaged: bool = False) -> Status:
+        """With `unstaged`, only what changed since the last snapshot counts. It takes no lock, and writes nothing."""
         argv = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
         headers, changed = {}, []
-        entries = self._git.listing(*["--no-optional-locks"] * onlooker, *argv, "--ignore-submodules=all")
+        entries = self._git.listing(*argv, "--ignore-submodules=all")
         for entry in entries:
             if entry.startswith("# "):
                 _, name, headers[name] = entry.split(" ", 2)
@@ -129,7 +128,7 @@ class Checkout:
             self.repository.set_refs({f"refs/heads/{branch}": commit})
             self._git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         else:
-            self._git("update-ref", "--no-deref", "HEAD", commit)
+            self.repository.set_refs({f"worktrees/{self._git_dir.name}/HEAD": commit})
 
     def reset(self, commit: str, branch: str | None = None, tree: str | None = None) -> None:
         """Hold this commit, or `tree` as uncommitted edits on it. Ignored files stay."""
@@ -146,7 +145,8 @@ class Checkout:
 
     def scrub(self, commit: str, keep: Iterable[str], *, spotless: bool = False) -> None:
         """Hold exactly this commit: unless it is `spotless`, all else goes that no `keep` pattern matches."""
-        self._git("checkout", "--quiet", "--force", "--detach", commit)
+        self.attach(commit, None)
+        self._git("read-tree", "--reset", "-u", commit)
         if not spotless:
             self._git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))
         self._lay_submodules(commit)
@@ -154,7 +154,7 @@ class Checkout:
     def survey(self, keep: Collection[str]) -> tuple[list[str], bool]:
         """The tracked files that have changed, and whether nothing is here but the commit and the paths in `keep`."""
         argv = ("status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignored", "--ignore-submodules=all")
-        entries = self._git.listing("--no-optional-locks", *argv)
+        entries = self._git.listing(*argv)
         rewritten = [entry[3:] for entry in entries if entry[0] not in "?!A"]
         return rewritten, not rewritten and not self._submodules and all(entry[3:] in keep for entry in entries)
 
@@ -181,10 +181,14 @@ class Checkout:
         return self.path.is_dir() and any(self.path.iterdir())
 
     @cached_property
-    def _git(self) -> Git:
+    def _git_dir(self) -> Path:
         metadata = self._metadata()
         assert metadata, f"{self.path} was not created"
-        return self._git_for(metadata)
+        return metadata
+
+    @cached_property
+    def _git(self) -> Git:
+        return self._git_for(self._git_dir)
 
     def _git_for(self, metadata: Path, folder: Path | None = None, index: Path | None = None) -> Git:
         settings = [*_PLAIN, "core.bare=false", f"core.excludesFile={self._notes / 'ignored'}"]

@@ -28,6 +28,7 @@ _QUIET = {
     "GIT_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
+    "GIT_OPTIONAL_LOCKS": "0",  # Or `status` would rewrite the index, the user's included.
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "LC_ALL": "C",

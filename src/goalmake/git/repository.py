@@ -35,7 +35,7 @@ class Repository:
     def __init__(self, root: Path, common_dir: Path) -> None:
         self.root = root
         self.common_dir = common_dir
-        self.git = Git(root, env={"GIT_OPTIONAL_LOCKS": "0"})  # Or `status` would rewrite the user's index.
+        self.git = Git(root)
         self._trees: dict[str, str] = {}
         self.signing_problem = ""  # Set once signing has failed; commits are unsigned from then on.
 
@@ -98,7 +98,7 @@ class Repository:
     def set_refs(self, refs: Mapping[str, str | None]) -> None:
         """Move refs, all or none. None deletes one."""
         steps = "".join(f"update {name} {to}\n" if to else f"delete {name}\n" for name, to in refs.items())
-        with self.git.dialogue("update-ref", "-m", "goalmake", "--stdin") as talk:
+        with self.git.dialogue("update-ref", "-m", "goalmake", "--no-deref", "--stdin") as talk:
             talk.send(os.fsencode(f"start\n{steps}commit\n"))
             talk.read_until(b"commit: ok\n")
 

@@ -15,7 +15,7 @@ def seems_present(task: "Task") -> bool:
     state, checkout = task.state, task.branch.checkout
     if state.agent_owns_tree or not state.head:
         return False
-    edited = checkout.exists and checkout.status(unstaged=bool(state.leftover), onlooker=True).changed
+    edited = checkout.exists and checkout.status(unstaged=bool(state.leftover)).changed
     return bool(edited) or task.branch.tip not in (None, state.head)
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from goalmake.engine.job import Job
 from goalmake.engine.machine.workspace import Ran, Unbuildable, Workspace
@@ -68,6 +69,7 @@ class Trial:
 class Bench:
     def __init__(self, task: "Task") -> None:
         self._task = task
+        self._ways: WeakKeyDictionary[Job, str] = WeakKeyDictionary()
         self._held: dict[str, tuple[str, str | None]] = {}
 
     @contextmanager
@@ -130,5 +132,9 @@ class Bench:
         return replace(judgement, rewritten=paths, left=trial.space.checkout.snapshot(paths)) if paths else judgement
 
     def _way(self, job: Job) -> str:
-        settings, sandbox = self._task.settings, self._task.workshop.sandbox_settings.kind
-        return digest([job.kind.way(job), job.option("image"), settings.setup, settings.build, settings.copy, sandbox])
+        """A digest of how a stage judges. It is made once for each job, which a loop keeps for all its attempts."""
+        if job not in self._ways:
+            settings, sandbox = self._task.settings, self._task.workshop.sandbox_settings.kind
+            way = [job.kind.way(job), job.option("image"), settings.setup, settings.build, settings.copy, sandbox]
+            self._ways[job] = digest(way)
+        return self._ways[job]
