@@ -2,6 +2,7 @@
 
 import importlib
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
@@ -93,7 +94,7 @@ class Job:
         templates = self.task.project.templates
         source = templates.find(f"{self.stage.kind.subject.type}s", node.text(), node.place)
         if self.stage.kind.subject.type == "prompt":
-            names = {"instructions": self._instructions(), "feedback": self.record.feedback} | names
+            names = {"instructions": self._instructions, "feedback": self.record.feedback} | names
         declared = {name for name, each in self.task.pipeline.inputs.items() if not each.option.tunable}
         own = {name: value for name, value in names.items() if name not in declared}  # A pipeline's own inputs win.
         return templates.render(source, context.names(self.task) | own)
@@ -151,6 +152,7 @@ class Job:
         text = ",".join(listed) if isinstance(listed, list) else context.render_text(self.task, node)
         return replace(node, value=text) if text else None
 
+    @cached_property
     def _instructions(self) -> str:
         """The repository's own guide for agents, as it was at the base, where no agent wrote it."""
         tree = self.task.repository.files(self.task.state.base)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Literal
@@ -248,7 +248,10 @@ def _entry(values: dict[str, Any]) -> Entry:
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    return {item.name: getattr(value, item.name) for item in fields(value)}
+    """A dataclass's values, less an entry's cached line."""
+    values = dict(vars(value))
+    values.pop("line", None)
+    return values
 
 
 _ENCODER = json.JSONEncoder(default=_fields)

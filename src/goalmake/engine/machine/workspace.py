@@ -5,6 +5,7 @@ import fnmatch
 import json
 import shutil
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -85,7 +86,7 @@ class Workspace:
         if (role, image) not in self._sessions:
             for folder in (self.home, self.inbox):
                 folder.mkdir(parents=True, exist_ok=True)
-            installed = self._installed() if role == "checks" else {}
+            installed = self._installed if role == "checks" else {}
             paths = [self.checkout.path / path for path in installed.get("paths", ()) if Path(path).name in _INSTALLED]
             paths += [self.home / name for name in installed.get("home", ()) if name == ".local"]
             read_only = tuple(path for path in paths if path.is_dir() and path.resolve() == path)
@@ -137,7 +138,7 @@ class Workspace:
 
     def rewritten(self) -> list[str]:
         """The tracked files that commands have changed here."""
-        paths, self._spotless = self.checkout.survey({*self._installed().get("paths", ()), *self._built})
+        paths, self._spotless = self.checkout.survey({*self._installed.get("paths", ()), *self._built})
         return paths
 
     def create(self, commit: str, branch: str | None = None, tree: str | None = None) -> None:
@@ -146,7 +147,7 @@ class Workspace:
 
     def install(self, commit: str, log: Path, image: str | None = None) -> None:
         """Lay in `copy`, and run `setup` if it or a dependency file changed. The checkout must hold `commit`'s tree."""
-        setup, installed = self._settings.setup, self._installed()
+        setup, installed = self._settings.setup, self._installed
         recipe = digest([setup, self._settings.copy, self._settings.cache, self._settings.sandbox.plain(), image])
         if installed.get("recipe") == recipe and not (
             setup and self._dependencies_changed(installed["commit"], commit)
@@ -155,6 +156,7 @@ class Workspace:
             return
         self.close()
         files.remove(self._stamp)
+        self._installed = {}
         if installed:
             self.checkout.lay(commit, ignored=self._settings.cache)
         self._copy()
@@ -167,7 +169,8 @@ class Workspace:
         if setup:
             self.checkout.lay(commit)  # An installer may have rewritten a lock file.
         home = sorted(path.name for path in self.home.glob("*"))
-        files.replace(self._stamp, json.dumps({"recipe": recipe, "commit": commit, "paths": paths, "home": home}))
+        self._installed = {"recipe": recipe, "commit": commit, "paths": paths, "home": home}
+        files.replace(self._stamp, json.dumps(self._installed))
 
     def harvest(self, parent: str, branch: str | None) -> str:
         """The tree of what an agent left here, whatever it did to HEAD. No secret gets into git."""
@@ -189,6 +192,7 @@ class Workspace:
     def remove(self) -> None:
         self.close()
         self.reclaim_login()
+        self._installed = {}
         self.checkout.remove()
         for folder in (self.home, self.inbox):
             files.remove(folder)
@@ -197,19 +201,21 @@ class Workspace:
         while self._sessions:
             self._sessions.popitem()[1].close()
 
+    @cached_property
     def _installed(self) -> dict[str, Any]:
+        """What the stamp says of the last `setup`."""
         try:
             return dict(json.loads(self._stamp.read_bytes()))
         except (FileNotFoundError, ValueError):
             return {}
 
     def _kept(self) -> list[str]:
-        return [*map(literal, self._installed().get("paths", ())), *self._settings.cache]
+        return [*map(literal, self._installed.get("paths", ())), *self._settings.cache]
 
     def _forget(self) -> None:
         for session in self._sessions.values():
             session.forget()
-        kept = {".cache", *self._installed().get("home", ())}
+        kept = {".cache", *self._installed.get("home", ())}
         for path in self.home.iterdir() if self.home.exists() else ():
             if path.name not in kept:
                 files.remove(path)
