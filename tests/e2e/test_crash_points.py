@@ -131,7 +131,7 @@ def test_edits_that_a_feature_left_in_place_never_become_a_hand_fix(tmp_path, ho
     by_progress(project, f"echo hello > hello.txt; {DO_HARM}", "echo good > health.txt; echo Mended it.")
     project.approved()
     argv = ["feature:develop", "task=t", REQUEST]
-    for _ in crashes(project, argv, how, lambda writes: between(writes, "git commit-tree", "refs")[how == "kill" :: 2]):
+    for _ in crashes(project, argv, how, lambda writes: between(writes, "commit", "refs")[how == "kill" :: 2]):
         project.goalmake(*argv)
         assert concluded(project) == ["regression", "kept"]
         assert project.on_branch("hello.txt") == "hello\n"
@@ -172,7 +172,7 @@ def test_an_edit_made_while_an_attempt_is_judged_survives_a_kill_at_any_write(tm
     edit = f"echo mine > {shlex.quote(str(project.worktree()))}/mine.txt"
     project.configure(verify=f"sh check.sh || {{ mkdir {project.desk}/edited && {edit}; exit 1; }}")
     by_progress(project, DO_HARM, DO_A_CHORE, DO_A_CHORE)
-    argv, window = ["goal:develop", *goal()], ("refs refs/goalmake/t/attempts/1", "git commit-tree")
+    argv, window = ["goal:develop", *goal()], ("refs refs/goalmake/t/attempts/1", "commit")
     for _ in crashes(project, argv, "kill", lambda writes: between(writes, *window)[:24]):
         project.goalmake(*argv)
         assert "mine.txt" in project.git("log", "--all", "--name-only")

@@ -21,6 +21,7 @@ class OnGitea(Hosted):
         self.api("PUT", f"/collaborators/{self.people['goalmake'][0]}", permission="write")
         self.token = self.people["goalmake"][1]
         self.host(made["clone_url"].replace("://", "://{}:{}@".format(*self.people["owner"])), GITEA_TOKEN=self.token)
+        gitea.await_first_push(self.name)
         self.url = made["clone_url"]
 
     def api(self, method, path, role="owner", **fields):

@@ -48,6 +48,10 @@ class Hosted:
         project.git("remote", "add", "origin", made["clone_url"])
         project.env["GITEA_TOKEN"] = self.token
 
+    def fill(self, project, *more):
+        project.git("push", "-q", self.url, "main", *more)
+        self._gitea.await_first_push(self._name)
+
     def pulls(self):
         return self._gitea.api("GET", f"/repos/{self._name}/pulls?state=all", self.token)
 
@@ -64,7 +68,7 @@ def hosted(gitea, user, project):
 
 @slow
 def test_a_feature_becomes_one_pull_request_on_gitea(project, hosted):
-    project.git("push", "-q", hosted.url, "main", "main:release")
+    hosted.fill(project, "main:release")
     project.git("branch", "next")  # The remote has no such branch, but has the one that it tracks.
     project.git("config", "branch.next.remote", "origin")
     project.git("config", "branch.next.merge", "refs/heads/release")
@@ -99,7 +103,7 @@ def test_a_feature_becomes_one_pull_request_on_gitea(project, hosted):
 def test_a_kill_after_the_push_and_a_colleague_on_the_branch(project, hosted):
     project.approved()
     assert "git push origin main" in project.feature(code=3)  # Or the task's branch would become the default one.
-    project.git("push", "-q", hosted.url, "main")
+    hosted.fill(project)
     project.program(
         "git", f'#!/bin/sh\n{shutil.which("git")} "$@" || exit\ncase " $* " in *" push "*) kill -9 $PPID; esac\n'
     )
@@ -126,7 +130,7 @@ def test_a_kill_after_the_push_and_a_colleague_on_the_branch(project, hosted):
 
 @slow
 def test_a_goal_is_published_only_if_asked(project, hosted):
-    project.git("push", "-q", hosted.url, "main")
+    hosted.fill(project)
     project.script("develop", ": > chores.txt; echo Did them all.")
     project.script("qa", qa_reply())
     project.goal()
