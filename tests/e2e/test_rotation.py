@@ -94,16 +94,18 @@ def test_a_rate_limit_is_waited_for_three_times_and_no_more(chain):
     assert (callers(project), project.outcomes()) == (["a"] * 4, [])
 
 
-def test_only_refused_logins_end_in_a_refusal_that_keeps_the_edits(chain):
-    project = chain(a={"credentials": ["KEY"]})
-    project.script("a-1", f"echo begun > begun.txt; {fails('key revoked')}")
+def test_only_refused_logins_end_in_a_refusal_after_which_the_attempt_goes_on(chain):
+    project = chain(a={"credentials": ["KEY"], "output": [{"when": {"type": "bill"}, "cost": "usd"}]})
+    bill = shlex.quote(json.dumps({"type": "bill", "usd": 0.5}))
+    project.script("a-1", f"echo begun > begun.txt; echo {bill}; {fails('key revoked')}")
     project.script("a-2", fails("key revoked"))
     said = develop(project, code=3)
     assert "Give KEY a value that works" in said and "Give KEY_2 a value that works" in said
     project.env["KEY"] = "dummy-key-3"
     develop(project)
-    assert (callers(project), project.outcomes()) == (["a-1", "a-2", "a-3"], ["interrupted", "kept"])
-    assert project.git("show", "refs/goalmake/t/attempts/1:begun.txt") == "begun\n"
+    assert (callers(project), project.outcomes()) == (["a-1", "a-2", "a-3"], ["kept"])
+    assert project.on_branch("begun.txt") == "begun\n" and "cut short" in (project.desk / "a-3.prompt").read_text()
+    assert project.state()["usage"]["cost"] == 0.5
 
 
 def test_a_renamed_flag_is_reported_with_an_override_that_mends_it(chain):

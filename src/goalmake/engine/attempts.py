@@ -89,20 +89,22 @@ class Attempts:
         self._task.display.show("attempt", numbers)
         self._notes_told = len(state.notes)
         by_number = {flight.attempt: flight for flight in flights}
-        resets, errors = [], []
+        answers, errors = [], []
         with closing(executor.run([self._order(flight, assign(flight)) for flight in flights])) as results:
             for order, proposal in results:
                 if isinstance(proposal, Exception):
                     errors.append(proposal)
                 else:
                     self._receive(by_number[order.request.number], proposal)
-                    resets += [proposal.answer.until] if proposal.answer.until else []
+                    answers.append(proposal.answer)
         if errors:
             raise errors[0]
-        if len(resets) == len(flights):
+        if all(answer.postponed for answer in answers):
             self._task.branch.recover()
+            for answer in answers:
+                answer.refuse_if_no_agent_works()
             with self.budget.paused():
-                quota.await_quota(self._job, min(resets))
+                quota.await_quota(self._job, min(answer.until for answer in answers if answer.until))
         return [flight for flight in flights if flight.phase == "proposed"]
 
     def conclude(self, flight: Flight, assessment: Assessment, *, leave_edits: bool = False) -> Entry:
@@ -211,7 +213,7 @@ class Attempts:
         )
 
     def _edits_to_resume(self, flight: Flight) -> str | None:
-        """What an agent had done when its quota ran out, brought onto the present head."""
+        """What an agent had done when its quota or its login ran out, brought onto the present head."""
         repository, head = self._task.repository, self._state.head
         if flight.commit and flight.parent != head:
             tree = repository.replay(flight.parent, flight.commit, head)
@@ -228,14 +230,14 @@ class Attempts:
         answer = proposal.answer
         if flight.slot == WORK:
             self._holds = None if proposal.leaks else proposal.commit or flight.parent
-        flight.phase = "parked" if answer.until else "proposed"
+        flight.phase = "parked" if answer.postponed else "proposed"
         flight.commit, flight.leaks = proposal.commit, list(proposal.leaks)
         flight.ending, flight.problem, flight.agent = answer.ending, answer.problem, answer.agent
         flight.reply = _shortened(answer.reply)
         flight.seconds = round(flight.seconds + proposal.seconds, 3)
         flight.usage += answer.usage
         self._state.usage += answer.usage
-        if answer.until and flight.commit:
+        if answer.postponed and flight.commit:
             self._task.repository.set_refs({self._task.branch.attempt_ref(flight.attempt): flight.commit})
         self._save()
 

@@ -85,7 +85,7 @@ class Flight:
     slot: str  # The checkout that its agent works in.
     parent: str
     round: int
-    phase: Literal["working", "parked", "proposed"] = "working"  # Parked: waiting for quota.
+    phase: Literal["working", "parked", "proposed"] = "working"  # Parked: waiting for quota or a login.
     item: str | None = None
     commit: str | None = None  # None while, or if, there is nothing to judge.
     reply: str = ""

@@ -86,6 +86,7 @@ def attempt(client: Client, order: Order, key: str, identity: str) -> Parcel:
             _mend(workshop)
             workshop.caller.seats(order.request.choice)  # Refuse before `setup` is paid for.
             parcel.proposal = propose(workshop, replace(order, slot=_SLOT, branch=None), stop)
+            parcel.proposal.answer.refuse_if_no_agent_works()
             if commit := parcel.proposal.commit:
                 parcel.bundle = bundles.pack(workshop.repository, workshop.layout.refs, [commit], [order.parent])
         except GoalmakeError as error:

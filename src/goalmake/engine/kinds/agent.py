@@ -58,6 +58,7 @@ def _call(job: Job) -> Answer:
             space, Request(job.stage.name, number, prompt, choice, read_only=True), Deadline()
         )
         task.state.usage += answer.usage
+        answer.refuse_if_no_agent_works()
         if answer.until is None:
             job.record.calls = number
             return answer

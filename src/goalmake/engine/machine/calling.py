@@ -57,6 +57,17 @@ class Answer:
     agent: str = ""
     usage: Usage = field(default_factory=Usage)
     until: float | None = None  # Set if all quota is spent: when the first of it is back.
+    faults: str = ""  # Set if no agent is left that works: what is wrong with each.
+
+    @property
+    def postponed(self) -> bool:
+        """Whether nobody could finish the call. A later one goes on from its edits."""
+        return bool(self.until or self.faults)
+
+    def refuse_if_no_agent_works(self) -> None:
+        if self.faults:
+            remedy = "Mend one of these, then run the same command again."
+            raise Refused("no agent is left that works.", detail=self.faults, remedy=remedy)
 
 
 class Caller:
@@ -79,7 +90,9 @@ class Caller:
         limited: set[Seat] = set()
         waits = 0
         while not deadline.passed:
-            usable = self._usable(request.choice)
+            if not (usable := [seat for seat in self.seats(request.choice) if seat not in self._dropped]):
+                faults = dict.fromkeys(self._dropped[seat] for seat in self.seats(request.choice))
+                return Answer(Ending.AUTH, usage=usage, faults="\n".join(faults))
             resets = {seat: ledger.spent_until(seat) for seat in usable}
             seat = next((seat for seat in usable if resets[seat] is None), None)
             if seat is None:
@@ -128,13 +141,6 @@ class Caller:
         for each in skipped:
             shop.display.say(f"Skipping {each.harness.name}: {each.reason}.")
         return found
-
-    def _usable(self, choice: Choice) -> list[Seat]:
-        if usable := [seat for seat in self.seats(choice) if seat not in self._dropped]:
-            return usable
-        reasons = dict.fromkeys(self._dropped[seat] for seat in self.seats(choice))
-        remedy = "Mend one of these, then run the same command again."
-        raise Refused("no agent is left that works.", detail="\n".join(reasons), remedy=remedy)
 
     def _run(self, space: Workspace, seat: Seat, request: Request, prompt: str, deadline: Deadline) -> Result:
         shop = self._workshop

@@ -58,9 +58,7 @@ def _propose(workshop: Workshop, space: Workspace, order: Order, stop: Deadline)
         space.checkout.reset(order.parent, tree=order.start)
     _install(space, order, workshop)
     history = space.inbox / "history.md"
-    history.unlink(
-        missing_ok=True
-    )  # A file system may flush a file that replaces another, and this one is not worth it.
+    history.unlink(missing_ok=True)  # A file system may flush a file that replaces another, which takes time.
     files.replace(history, order.history)
     if order.reference:
         files.replace(space.inbox / "reference.md", order.reference)
