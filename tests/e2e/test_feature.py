@@ -124,7 +124,7 @@ def test_dependencies_and_tests_change_only_where_granted(tmp_path):
     project.feature()
 
     assert project.outcomes() == ["rejected", "kept"]
-    assert "| Protected files granted | /pyproject.toml" in project.text(DELIVERY)
+    assert "| Protected files granted | pyproject.toml" in project.text(DELIVERY)
 
 
 @slow

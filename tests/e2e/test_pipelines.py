@@ -97,6 +97,31 @@ stages:
     assert "HEALTH-IS-BAD" in project.run("doit", "-s", "mine:checks", "task=t", code=1)
 
 
+@pytest.mark.parametrize("before", ["qa", "deliver"])
+def test_a_check_added_to_a_bundled_pipeline_counts_against_success(project, before):
+    stage = f"audit: {{run: 'test -e {project.desk}/audited', before: {before}}}"
+    project.write(".goalmake/pipelines/goal.yaml", f"extends: goal\nstages:\n  {stage}\n")
+    project.goal(code=1, until="<= 2", pull_request="true")
+    delivery = project.artifact("07_DELIVERY.md").read_text()
+    assert delivery.startswith("# FAILED") and "## audit fails" in delivery and "doit -as goal:audit" in delivery
+    assert project.state()["stages"]["publish"]["status"] == ("blocked" if before == "qa" else "passed")
+
+    (project.desk / "audited").touch()
+    project.run("doit", "-as", "goal:audit", "task=t")
+    project.run("doit", "goal", "task=t")
+    assert (project.state()["verdict"], project.calls("develop")) == ("GOAL ACHIEVED", 1)
+
+
+def test_a_condition_that_names_a_failed_check_decides_what_it_means(project):
+    stages = """\
+  advice: {run: 'false', before: deliver}
+  deliver: {success: {PASSABLE: stages.advice.failed, GOAL ACHIEVED: true}}
+"""
+    project.write(".goalmake/pipelines/goal.yaml", f"extends: goal\nstages:\n{stages}")
+    project.goal(until="<= 2")
+    assert project.state()["verdict"] == "PASSABLE"
+
+
 def test_a_users_names_and_an_agents_words_are_left_alone(project):
     pipeline = """\
 inputs: {previous: {default: none}}

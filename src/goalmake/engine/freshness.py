@@ -45,7 +45,7 @@ def fingerprint(task: Task, stage: Stage) -> Fingerprint:
         brief["the code"] = state.tree
     elif stage.kind.judges_code or stage.kind.name == "calibrate":
         terms["the base"] = state.base
-    terms["the result of what it needs"] = blockers(task, stage)
+    terms["the result of what it needs"] = (setbacks if stage.kind.name == "deliver" else blockers)(task, stage)
     return Fingerprint(*({name: digest(value) for name, value in parts.items()} for parts in (brief, terms)))
 
 
@@ -69,8 +69,17 @@ def why_stale(task: Task, stage: Stage, current: Fingerprint | None = None) -> s
 
 
 def blockers(task: Task, stage: Stage) -> list[str]:
-    """The stages that it needs and that did not pass."""
-    return [] if stage.always else [name for name in stage.needs if not task.state.stage(name).status.ok]
+    """The stages that it needs and that did not pass. Work is published only if no check of it stands against it."""
+    if stage.always:
+        return []
+    failed = [name for name in stage.needs if not task.state.stage(name).status.ok]
+    return failed or (setbacks(task, stage) if stage.kind.name == "publish" else [])
+
+
+def setbacks(task: Task, stage: Stage) -> list[str]:
+    """The stages before it, directly or not, that look at the finished work and did not pass."""
+    earlier = filter(task.pipeline.follows_code, task.pipeline.before(stage))
+    return [other.name for other in earlier if not task.state.stage(other.name).status.ok]
 
 
 def _why_worth_another_go(task: Task, stage: Stage) -> str:

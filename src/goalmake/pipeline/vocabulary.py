@@ -194,7 +194,7 @@ KINDS = {
                 "success": Option("conditions"),
                 "remove_worktree": Option("flag", default="false"),
             },
-            names=("verdict", "succeeded"),
+            names=("verdict", "succeeded", "other_failures"),
         ),
     )
 }

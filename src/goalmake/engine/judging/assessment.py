@@ -5,6 +5,7 @@ from functools import cached_property
 
 from goalmake.engine.budget import Budget
 from goalmake.engine.job import Job
+from goalmake.engine.judging import grants
 from goalmake.engine.judging.bench import Judgement
 from goalmake.engine.machine import proposing
 from goalmake.judge import tally
@@ -132,7 +133,7 @@ class Assessor:
         earlier = (self._task.state.stage(stage.name) for stage in self._task.pipeline.before(self._job.stage))
         return (
             *(self._job.option("allow") or ()),
-            *(path for each in earlier for path in each.facts.get("granted") or ()),
+            *(grants.pattern(path) for each in earlier for path in each.facts.get("granted") or ()),
         )
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from goalmake import markdown
 from goalmake.engine.job import Job, Result
-from goalmake.engine.judging.grants import listed_files, pattern
+from goalmake.engine.judging.grants import listed_files
 
 
 def run(job: Job) -> Result:
@@ -21,7 +21,7 @@ def run(job: Job) -> Result:
     reply = job.ask("approval", question, text, artifact=stage.target)
     if reply.verb == "approve":
         also = f" It grants {', '.join(granted)}." if granted else ""
-        return Result(True, f"A person approved {stage.target}.{also}", facts={"granted": [*map(pattern, granted)]})
+        return Result(True, f"A person approved {stage.target}.{also}", facts={"granted": granted})
     return Result(False, f"A person rejected {stage.target}: {reply.text}", objection=reply.text or "It was rejected.")
 
 
