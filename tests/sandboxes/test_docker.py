@@ -20,6 +20,7 @@ from goalmake.model import Command, Deadline
 from goalmake.output import Output
 from goalmake.sandboxes import layout
 from goalmake.sandboxes.docker import engine
+from tests.support.project import wait_for
 
 slow = pytest.mark.slow
 
@@ -57,6 +58,17 @@ def test_podmans_socket_is_used_only_if_nothing_else_is_chosen_or_there(tmp_path
     assert engine.other_socket(f"unix://{usual}") is None
 
 
+def test_a_rootless_podman_is_recognised_and_not_trusted_with_limits_on_cgroup_v1(docker, monkeypatch):
+    told = {"Rootless": True, "CgroupVersion": "1", "MemoryLimit": True, "PidsLimit": True}  # By Podman 4.3.
+    real = sdk.APIClient.info
+    monkeypatch.setattr(sdk.APIClient, "info", lambda api: real(api) | told)
+    found = docker.sandbox().diagnose()
+    assert found[0].text.endswith("rootless") and "cannot limit" in found[-1].text
+    docker.sandbox().prepare()
+    with pytest.raises(Refused, match="would ignore the limits"):
+        docker.sandbox(limits={"memory": "1g"}).prepare()
+
+
 def test_the_current_context_names_the_engine(docker, monkeypatch):
     config = Path.home() / ".docker"
     meta = config / "contexts/meta" / hashlib.sha256(b"mine").hexdigest() / "meta.json"
@@ -77,7 +89,8 @@ def test_one_locked_down_container_serves_a_session_and_holds_no_secret(docker, 
     [container] = containers(client, docker)
     assert secret not in json.dumps(container.attrs)
     settings = container.attrs["HostConfig"]
-    assert (settings["PidsLimit"], settings["Memory"], settings["NetworkMode"]) == (4096, 8 << 30, "default")
+    assert (settings["PidsLimit"], settings["Memory"]) == (4096, 8 << 30)
+    assert settings["NetworkMode"] in ("default", "bridge")
     sh.session.forget()
     assert sh("exit 1").code == 1
     assert containers(client, docker) == [container]
@@ -204,3 +217,22 @@ def test_an_image_that_cannot_be_pulled_is_refused(docker, registry):
     with pytest.raises(Refused, match="could not be pulled"):
         docker.sandbox(image=name).prepare()
     assert docker.said == [f"Pulling the image {name}."]
+
+
+@slow
+def test_checks_reach_a_service_on_the_network_that_is_named(docker, client):
+    network = client.networks.create(docker.host.owner, internal=True)
+    serve = ["python3", "-m", "http.server", "8000"]
+    service = client.containers.run(docker.defaults["image"], serve, network=network.name, detach=True)
+    try:
+        service.reload()
+        address = service.attrs["NetworkSettings"]["Networks"][network.name]["IPAddress"]
+        connect = f"python3 -c \"import socket; socket.create_connection(('{address}', 8000), 5)\""
+        named = docker.open(network=network.name)
+        wait_for(lambda: named(connect).code == 0)
+        named.session.close()
+        assert "unreachable" in docker.open()(connect).stderr
+    finally:
+        docker.sandbox().end_leftovers()
+        service.remove(force=True)
+        network.remove()

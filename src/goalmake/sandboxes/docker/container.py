@@ -163,14 +163,14 @@ class Container:
         return str(created["Id"])
 
     def _limits(self) -> dict[str, Any]:
-        """A rootless engine may be unable to limit anything. Only limits that the user set are then asked for."""
-        limits, info = self._spec.limits, self._engine.info
-        memory = limits.memory or (_DEFAULT_MEMORY if info.get("MemoryLimit") else None)
+        """A rootless engine may be unable to limit anything, and then gets no default limits."""
+        limits, engine = self._spec.limits, self._engine
+        memory = limits.memory or (_DEFAULT_MEMORY if engine.can_limit("Memory") else None)
         return {
             "mem_limit": memory,
-            "memswap_limit": memory if info.get("SwapLimit") else None,
-            "pids_limit": limits.processes or (_DEFAULT_PROCESSES if info.get("PidsLimit") else None),
-            "nano_cpus": int(min(limits.cpus, info["NCPU"]) * 1e9) if limits.cpus else None,
+            "memswap_limit": memory if engine.can_limit("Swap") else None,
+            "pids_limit": limits.processes or (_DEFAULT_PROCESSES if engine.can_limit("Pids") else None),
+            "nano_cpus": int(min(limits.cpus, engine.info["NCPU"]) * 1e9) if limits.cpus else None,
         }
 
     def _exec(self, argv: list[str], env: dict[str, str]) -> tuple[str, Channel]:

@@ -7,7 +7,7 @@ import socket
 import struct
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from goalmake.errors import Refused
 from goalmake.model import Stream
@@ -88,7 +88,14 @@ class Engine:
 
     def has(self, feature: str) -> bool:
         """Whether the engine is "rootless", remaps users ("userns") or uses "selinux"."""
+        if feature == "rootless" and self.info.get("Rootless"):  # Older versions of Podman say it only there.
+            return True
         return any(f"name={feature}" in option for option in self.info.get("SecurityOptions") or ())
+
+    def can_limit(self, resource: Literal["Memory", "Swap", "Pids"]) -> bool:
+        """A rootless Podman on cgroup v1 claims that it can, and then ignores the limit."""
+        powerless = self.has("rootless") and self.info.get("CgroupVersion") == "1"
+        return bool(self.info.get(f"{resource}Limit")) and not powerless
 
     def image(self, name: str) -> dict[str, Any] | None:
         from docker.errors import NotFound

@@ -22,6 +22,7 @@ from goalmake.sandboxes.settings import Mount, SandboxSettings
 
 _USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _USER = "goalmake"
+_CONTROLLERS = "Give the engine the memory and pids controllers of cgroup v2."
 
 
 class Docker:
@@ -58,9 +59,8 @@ class Docker:
             findings = [Finding("sandbox", "ok", text), self._image_finding()]
         except Refused as error:
             return [Finding("sandbox", "problem", f"{error.place}: {error.problem}", error.remedy)]
-        if not (engine.info.get("MemoryLimit") and engine.info.get("PidsLimit")):
-            fix = "Give the engine the memory and pids controllers of cgroup v2."
-            findings.append(Finding("limits", "note", "this engine cannot limit memory and processes", fix))
+        if not (engine.can_limit("Memory") and engine.can_limit("Pids")):
+            findings.append(Finding("limits", "note", "this engine cannot limit memory and processes", _CONTROLLERS))
         return findings
 
     @cached_property
@@ -80,10 +80,14 @@ class Docker:
 
     def _check_settings(self) -> None:
         layout.check_mounts(self._settings)
+        limits, engine = self._settings.limits, self._engine
+        if (limits.memory and not engine.can_limit("Memory")) or (limits.processes and not engine.can_limit("Pids")):
+            remedy = f"{_CONTROLLERS} Or remove sandbox.limits from goalmake.yaml."
+            raise Refused("this engine would ignore the limits that are set.", place="docker", remedy=remedy)
         if (network := self._settings.network) not in (None, "host"):
             remedy = f"Correct sandbox.network in goalmake.yaml, or create it: docker network create {network}"
-            with self._engine.asking(f'the network "{network}" cannot be used', remedy):
-                self._engine.api.inspect_network(network)
+            with engine.asking(f'the network "{network}" cannot be used', remedy):
+                engine.api.inspect_network(network)
 
     def _image(self, name: str | None) -> dict[str, Any]:
         with self._lock:
