@@ -42,7 +42,7 @@ def with_agents(request, agent_clis):
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_a_goal_is_achieved_from_a_container_and_its_use_is_reported(with_agents, name):
-    with ModelServer(model(f"test -e /.dockerenv -o -e /run/.containerenv && {DO_A_CHORE}")) as server:
+    with ModelServer(model(f"id -un | grep -qx goalmake && {DO_A_CHORE}")) as server:  # Only a container has it.
         project = with_agents("docker", server, name, count=2)
         project.goal()
     state = project.state()
