@@ -55,6 +55,16 @@ SHAPES = {
         "## Validation Checklist\n- [ ] All contracts have tests\n",
         ["A", "B P1 <1", "C P1 <1,2", "D P3 <1", "E <2,3,4"],
     ),
+    "criteria-as-checkboxes": ("## Features\n- A\n  - [ ] Works\n  - [ ] Is fast\n- B\n", ["A", "B"]),
+    "prose-with-a-bullet": (
+        "## Features\n### A\nWords.\n### B\nWords.\n- At most 10\n### C\nWords.\n",
+        ["A", "B", "C"],
+    ),
+    "given-up": (
+        "## Features\n- A\n  - Status: Cancelled\n- B (dropped)\n- C\n\nWe will NOT build:\n- D\n### Not in v1\n- E\n",
+        ["C"],
+    ),
+    "given-up-in-a-table": ("| Task | Status |\n|-|-|\n| A | Won't do |\n| B | Not done |\n| C | Deferred |\n", ["B"]),
     "openspec": (
         "## 1. Core\n- [ ] 1.1 A\n  - Acceptance criteria:\n    - [ ] Works\n## 2. Verification\n- [x] 2.1 B\n",
         ["A", "B done"],

@@ -53,6 +53,13 @@ def test_rewording_is_told_from_new_work(tracker, merge, old, new, same):
     assert [status for _, status in statuses(tracker)] == (["closed"] if same else ["open", "closed"])
 
 
+def test_another_list_that_uses_the_same_ids_is_new_work(tracker, merge):
+    merge("T1 Sign in", "T2 Pay")
+    finish_first(tracker)
+    merge("T1 Export", "T2 Print")
+    assert statuses(tracker) == [("Export", "open"), ("Print", "open"), ("Sign in", "closed"), ("Pay", "deferred")]
+
+
 def test_steering_outlasts_an_unchanged_line_but_not_a_changed_one(tracker, merge):
     merge("T1 A", "T2 B")
     actions.prioritise(tracker, "t1", 0)

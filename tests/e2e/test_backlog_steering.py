@@ -112,3 +112,23 @@ def test_mistaken_steering_is_refused_and_changes_nothing(tmp_path):
     shop.backlog()
     shop.run("doit", "goal:clarify", *goal(task="g"))
     assert "has no backlog" in shop.run("goalmake", "steer", "g", "--add", "More", code=3)
+
+
+def test_an_item_that_is_asked_for_more_during_its_run_stays_open(tmp_path):
+    shop = Shop(tmp_path, "Alpha")
+    (shop.desk / "more.md").write_text(checklist("Alpha\n  - In blue\n  - Check: `test -e blue`"))
+    edit = shop.outside('cp "$desk/more.md" prd.md')
+    shop.agent(Alpha=[f"{edit}; {BUILD}", "touch blue; echo Painted it."])
+    shop.backlog()
+    assert shop.outcomes() == ["kept", "kept"] and "In blue" in shop.prompt("develop", 2)
+
+
+@pytest.mark.slow
+def test_a_rejected_item_says_what_would_allow_it_and_closes_once_its_check_passes(tmp_path):
+    shop = Shop(tmp_path, "Alpha\n  - Check: `test -e Alpha.txt`")
+    shop.agent(f"echo true > check.sh; {BUILD}")
+    shop.backlog(code=1)
+    assert "allow=check.sh" in shop.delivery()
+    (shop.worktree() / "Alpha.txt").touch()
+    shop.backlog()
+    assert (shop.statuses(), shop.calls()) == ({"Alpha": "closed"}, 2)

@@ -309,3 +309,51 @@ def test_a_hand_fix_after_qa_is_judged_before_it_is_published(project):
     (project.worktree() / "health.txt").write_text("good\nindeed\n")
     project.feature()
     assert project.counts("develop", "review", "qa") == [1, 2, 2]
+
+
+@slow
+def test_no_word_of_a_person_is_lost(project):
+    project.feature(REQUEST, code=75)
+    for point in ("Point A", "Point B"):
+        project.run("goalmake", "reject", "t", point)
+    project.approved()
+    assert "Point A" in project.prompt("spec", 2) and "Point B" in project.prompt("spec", 2)
+
+    steer = f"(cd '{project.root}' && HOME={project.home} goalmake steer t --note Politely.)"
+    project.script("develop", REWORK, {1: f"{steer} > /dev/null; {GREET}"})
+    project.feature()
+    assert "Politely." in project.prompt("develop", 2) and project.counts("develop", "review") == [2, 1]
+    project.run("goalmake", "steer", "t", "--note", "Twice.")
+    project.feature()
+    assert "Twice." in project.prompt("develop", 3) and project.counts("develop", "review") == [3, 2]
+    assert "Up to date: DELIVERED" in project.feature()
+
+    project.script("spec", reply(spec("Say farewell.")))
+    project.feature("request=Add a farewell", code=75)
+    project.run("goalmake", "approve", "t")
+    project.feature()
+    assert project.subjects()[-1] == "feat: Add a farewell"
+
+
+@slow
+def test_each_failure_names_its_own_way_on(project):
+    project.script("gate", objection("Vague."))
+    assert "goalmake status t" in project.run("doit", "plan", "task=t", REQUEST, code=1)
+    assert f"or: edit docs/features/t/{SPEC}" in project.run("goalmake", "status", "t")
+    project.script("gate", APPROVED, {5: objection("Still vague.")})
+    project.script("spec", reply(spec("Greet, take $call.")) + "; echo $call")
+    project.feature("request=Greet in English", code=75)
+    project.run("goalmake", "approve", "t")
+
+    project.script("develop", GREET, dict.fromkeys((1, 2, 3), f"echo true > check.sh; {GREET}"))
+    project.feature(code=1)
+    assert "not in the worktree" in project.text(DELIVERY) and "allow=check.sh" in project.text(DELIVERY)
+
+    project.script("review", APPROVED, {1: "exit 1", 2: "exit 1"})
+    project.feature("tries=4", code=1)
+    assert "says nothing of the work" in project.text(DELIVERY) and "05_CODE" not in project.text(DELIVERY)
+
+    tests = "## Adversarial tests\n```sh\ntrue\n```\n## Adversarial tests (more)\n```sh\nfalse\n```\n"
+    project.script("qa", reply(f"{tests}## To reproduce\n```sh\nmake\n```\nVerdict: APPROVED"))
+    project.feature("max_review_iterations=0", code=1)
+    assert all(words in project.text("06_TEST_REPORT.md") for words in ("Block 2 FAILED", "1 other shell block"))

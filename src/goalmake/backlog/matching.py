@@ -52,7 +52,8 @@ def pair(wanted: Sequence[Item], known: Sequence[Item]) -> dict[str, Item]:
     match(_title)
     partners |= _reworded(*leftovers())
     renumbered = any(_name(item) != _name(partners[item.id]) for item in wanted if item.id in partners)
-    if not renumbered:
+    is_another_list = not partners and len(wanted) > 1 and len(known) > 1
+    if not (renumbered or is_another_list):
         match(lambda item: "" if _source(item).removed else _name(item))
     return partners
 

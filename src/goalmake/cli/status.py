@@ -11,6 +11,7 @@ from goalmake.engine.project import Project
 from goalmake.engine.runner import Runner
 from goalmake.engine.task import Task
 from goalmake.errors import GoalmakeError
+from goalmake.pipeline.definition import Stage
 from goalmake.state.record import Status
 
 _RECENT = 5
@@ -101,15 +102,20 @@ def _next(task: Task, running: bool, stale: bool, advice: list[str]) -> list[str
         return advice
     last = list(task.pipeline.stages.values())[-1]
     if state.stage(last.name).status is Status.PASSED:
-        return [f"git merge {state.branch}"] if task.commits else []
+        return [] if task.repository.is_ancestor(state.head, "HEAD") else [f"git merge {state.branch}"]
     failed = next((name for name in task.pipeline.stages if state.stage(name).status is Status.FAILED), last.name)
     if state.stage(failed).facts.get("ending") == "budget" and (more := budget.raised(state)):
         return [f"{task.command} {more}"]
-    return [
-        f"{task.project.program} -as {task.pipeline.name}:{failed} task={state.slug}",
-        f"or: mend the code in {task.layout.shown(task.layout.run / 'work')}",
-        f"then: {task.command}",
-    ]
+    again = f"{task.project.program} -as {task.pipeline.name}:{failed} task={state.slug}"
+    return [again, f"or: {_by_hand(task, task.pipeline.stages[failed])}", f"then: {task.command}"]
+
+
+def _by_hand(task: Task, failed: Stage) -> str:
+    """What a person can change so that a stage passes: before any code is written, it is a document."""
+    documents = [stage.target for stage in task.pipeline.before(failed) if stage.target]
+    if documents and not (failed.kind.changes_code or task.pipeline.follows_code(failed)):
+        return f"edit {task.layout.shown(task.layout.artifacts / documents[-1])}"
+    return f"mend the code in {task.layout.shown(task.layout.run / 'work')}"
 
 
 def _report(task: Task, facts: dict[str, Any]) -> str:

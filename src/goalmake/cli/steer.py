@@ -10,6 +10,7 @@ from goalmake.cli import here
 from goalmake.console.screen import write
 from goalmake.engine import opening
 from goalmake.engine.items import sources
+from goalmake.engine.runner import Runner
 from goalmake.engine.task import Task
 from goalmake.errors import Refused
 
@@ -40,6 +41,10 @@ def run(arguments: Namespace) -> int:
     if note:
         task.mailbox.note(note)
         write("The next attempt will get the note.")
+        task.mailbox.deliver(task.state)
+        if not (running or arguments.pause or any(Runner(task).outlook().values())):
+            write(f"But the task has ended, and no attempt is due. See: goalmake status {task.state.slug}")
+            return 0
     if arguments.pause:
         task.mailbox.pause()
         write(

@@ -42,6 +42,7 @@ class Screen:
         self._live: LiveView | None = None
         self._lock = threading.RLock()
         self._indent = ""
+        self._listed: set[str] = set()
         self.ran: set[str] = set()
 
     @property
@@ -68,7 +69,8 @@ class Screen:
             self._live.show(gauge, harmless(text))
 
     def up_to_date(self, name: str) -> None:
-        if name not in self.ran:
+        if name not in self.ran | self._listed:
+            self._listed.add(name)
             write(f"-- {self._prefix}{name}")
 
     def stage_started(self, name: str, reason: str) -> None:

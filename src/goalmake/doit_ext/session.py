@@ -92,6 +92,8 @@ class Session:
             again = f"{self._project.program} -as {self._pipeline.name}:{failed[0].name} task={self._slug}"
             write(f"{failed[0].name}: {task.state.stage(failed[0].name).summary}")
             write(f"Nothing has changed since. To run it anyway: {again}")
+        elif failed and not self._asked:
+            write(f"{failed[0].name} did not pass. For the ways on: goalmake status {self._slug}")
         elif not failed and not self._asked and self._screen.ran:
             for name in self._followers():
                 write(f"To go on from this: {self._project.program} {name} task={self._slug}")

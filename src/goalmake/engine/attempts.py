@@ -127,7 +127,7 @@ class Attempts:
         for note in state.notes[: self._notes_told]:
             note.delivered = True
         self._settle()
-        self._report(entry, assessment)
+        self._report(entry)
         return entry
 
     def abandon(self) -> None:
@@ -251,6 +251,7 @@ class Attempts:
             commit=flight.commit,
             reason=assessment.reason,
             detail="" if assessment.sound else trim(assessment.detail, lines=30, characters=2500),
+            remedy=assessment.remedy,
             reply=flight.reply,
             stage=flight.stage,
             round=flight.round,
@@ -280,12 +281,12 @@ class Attempts:
         self._task.save()
         self._task.display.show("budget", spent(self._state))
 
-    def _report(self, entry: Entry, assessment: Assessment) -> None:
+    def _report(self, entry: Entry) -> None:
         task = self._task
         summary = f" {entry.change_summary.rstrip('.')}." if entry.change_summary else ""
         task.tell(f"Attempt {entry.attempt}: {entry.outcome}.{summary} {entry.reason}")
-        if assessment.remedy:
-            task.display.say(f"  {assessment.remedy}")
+        if entry.remedy:
+            task.display.say(f"  {entry.remedy}")
         elif entry.outcome is Outcome.REGRESSION:
             task.display.say(f"  The output is in {task.layout.shown(self._job.log(entry.attempt))}")
         if task.repository.signing_problem and "signing" not in task.checked:

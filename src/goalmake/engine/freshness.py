@@ -1,5 +1,6 @@
 """Whether a stage is stale, and why. All of it is by content, and none of it writes."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from goalmake.pipeline.definition import Stage
 from goalmake.state.record import Outcome, Status, digest
 
 _CHOICE_OF_AGENT = ("agents", "model")
+_A_FACT = re.compile(r"^the \w+ of\b")
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ def why_stale(task: Task, stage: Stage, current: Fingerprint | None = None) -> s
     if not record.fingerprint:
         return "its agent gave no answer"
     parts = (current or fingerprint(task, stage)).parts
-    if changed := [name for name, value in parts.items() if record.fingerprint.get(name) != value]:
+    differing = (name for name, value in parts.items() if record.fingerprint.get(name) != value)
+    if changed := list(dict.fromkeys(_A_FACT.sub("the result of", name) for name in differing)):
         return f"{', '.join(changed[:3])}{' and more' * (len(changed) > 3)} changed"
     if record.status in (Status.SKIPPED, Status.BLOCKED):
         return ""

@@ -119,7 +119,8 @@ class Job:
         about = about or digest(document)
         self.task.read_mail()
         if recorded := [reply for reply in self.record.replies if reply.about == about]:
-            return recorded[-1]
+            points = dict.fromkeys(reply.text for reply in recorded if reply.verb == "reject")
+            return replace(recorded[-1], text="\n\n".join(points)) if recorded[-1].verb == "reject" else recorded[-1]
         reply = self._ask_person(wants, question, document, about, artifact)
         if reply is None:
             shown = question if artifact or not document else f"{document.strip()}\n\n{question}".strip()

@@ -116,7 +116,9 @@ def _started(task: Task, saved: str | None, typed: Mapping[str, str]) -> Iterato
     state = task.state
     validation.check_inputs(task)
     title = task.pipeline.title
-    state.goal = context.render_text(task, title) if title else task.pipeline.description
+    before, state.goal = state.goal, context.render_text(task, title) if title else task.pipeline.description
+    for record in state.stages.values() if state.goal != before else ():
+        record.returns = 0  # Another request gets rounds of its own.
     if loop := next((stage for stage in task.pipeline.stages.values() if stage.kind.changes_code), None):
         Budget(Job(task, loop)).announce()
     task.project.make_run_folder()

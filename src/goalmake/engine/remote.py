@@ -76,13 +76,20 @@ class Remote:
     def push(self, *arguments: str) -> None:
         self.git("push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", self.name, *arguments)
 
+    def is_foreign(self, tip: str | None) -> bool:
+        """Whether pushing the task's branch over this commit would lose work that is not the task's own."""
+        state = self._task.state
+        return (
+            tip is not None and tip != state.shared.get("pushed") and not self._repository.is_ancestor(tip, state.head)
+        )
+
     def push_branch(self) -> None:
         """Push the task's branch alone. It is forced only over what this task itself pushed last."""
         state, ref = self._task.state, f"refs/heads/{self._task.state.branch}"
         theirs = self.tip(ref)
         if theirs != state.head:
             ahead = theirs is None or self._repository.is_ancestor(theirs, state.head)
-            if not ahead and theirs != state.shared.get("pushed"):
+            if self.is_foreign(theirs):
                 worktree = self._task.layout.shown(self._task.layout.run / "work")
                 pull = f"git -C {worktree} pull --no-rebase {self.name} {state.branch}"
                 remedy = (

@@ -149,6 +149,7 @@ KINDS = {
             names=_ATTEMPT_NAMES,
             facts=("ending",),
             changes_code=True,
+            watches=True,
         ),
         Kind(
             "each",
@@ -207,5 +208,5 @@ COMMON_INPUTS = {
     "agent": _input("list", "Use only these agent CLIs."),
     "wait": _input("flag", "When all quota is spent, sleep until it is back instead of exiting.", "false"),
 }
-STAGE_FACTS = ("text", "summary", "status", "passed", "failed")
+STAGE_FACTS = ("text", "summary", "status", "passed", "failed", "unanswered")
 GLOBAL_NAMES = ("task", "stages", "artifact")

@@ -58,6 +58,7 @@ class Entry:
     commit: str | None = None
     reason: str = ""  # Why it had this outcome, in a sentence.
     detail: str = ""  # The end of a failing check's output.
+    remedy: str = ""  # For a person alone: what would lift a rejection.
     reply: str = ""
     stage: str = ""
     round: int = 0  # The first attempt of those that ran at once.

@@ -27,6 +27,8 @@ BOTH = ["tests/test_a.py", "go.mod"]
         "These change:\n\n- tests/test_a.py\n- go.mod\n\nThese must not:\n\n- `Makefile`",
         "These must not change:\n\n- `Makefile`\n\nThese do:\n\n- tests/test_a.py\n- go.mod",
         "- `tests/test_a.py`\n- `go.mod`\n- Do not touch `Makefile`\n\nNo other files, e.g. `b.py`.",
+        "It cannot be built without changing these:\n- `tests/test_a.py`\n- `go.mod`",
+        "- `tests/test_a.py`\n- `go.mod`\n- `Makefile` (read-only)\n- `go.sum`: keep as is",
         "- Tests: none\n- `tests/test_a.py`\n- `go.mod`\n- `tests/test_a.py` again",
     ],
 )
@@ -47,6 +49,7 @@ def test_ways_of_listing_files(text):
         "Existing tests such as `tests/test_a.py` stay unchanged.",
         "- `go.mod` must not be changed",
         "- tests are only added",
+        "The following must not be modified:\n\n`go.mod`\n\ntests/test_a.py",
         "- `../outside.txt`\n- `/`\n- `*`",
         "<!-- `go.mod` -->",
     ],

@@ -123,7 +123,7 @@ def test_the_summary_says_what_is_protected():
     )
     assert Guards(policy, Files(FILES)).summary()[1:] == [
         "Protected, since the checks run them: check.sh.",
-        "Rejected: new suppression comments for ruff; new dependencies.",
+        "Not allowed: new suppression comments for ruff; new dependencies.",
         "Scope: src/.",
         "Allowed in spite of this: x.",
     ]

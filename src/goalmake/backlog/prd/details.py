@@ -13,7 +13,7 @@ from goalmake.backlog.prd.outline import Document, Node
 
 _DONE = re.compile(r"[\W_]*(?:done|completed?|closed|finished|shipped|implemented|yes|x)\b|\W*[✅✔✓☑]", re.I)
 _DONE_HEADING = re.compile(r"\W*(?:done|completed?|finished|shipped)(?: tasks| items| features)?\W*", re.I)
-_DONE_SUFFIX = re.compile(r"(?:✅|[(\[](?:done|completed?)[)\]])$", re.I)
+_DONE_SUFFIX = re.compile(r"(?:✅|[(\[](?:done|completed?)[)\]]|\s[\u2013\u2014-] (?-i:DONE))$", re.I)
 _REFERENCE = re.compile(r"[_*]*(?:requirements?|leverage|validates)[_*]*:", re.I)
 _CONTEXT = 2000  # How much of a parent's text each of its items repeats.
 

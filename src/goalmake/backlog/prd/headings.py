@@ -10,6 +10,8 @@ Role = Literal["excluded", "background", "tasks", "features", "roadmap", ""]
 _ROLES: dict[Role, str] = {
     "excluded": (
         r"(?:\w+ )?(?:out of scope|non ?goals?|non ?requirements)(?: .*)?|not (?:in scope|doing|planned)(?: .*)?"
+        r"|not (?:in|for) (?:v ?\d.*|(?:this |the )?(?:first )?(?:mvp|version|release)|now)"
+        r"|we (?:will not|won ?t|are not going to) \w+"
         r"|won ?t (?:have|do|fix)(?: .*)?|what we (?:re|are) not \w+|exclusions|excluded|not included"
         r"|open questions|icebox|someday|later|future(?: \w+){0,2}|rejected(?: ideas)?|cancell?ed|deferred"
         r"|nicht ?ziele|nicht im umfang|offene fragen|fuera del? alcance|hors (?:du )?périmètre|fora do escopo"

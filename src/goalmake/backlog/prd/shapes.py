@@ -23,7 +23,9 @@ _OTHER_TITLE_COLUMNS = (
 _ID_COLUMNS = ("id", "#", "no", "no.", "nr", "key", "ref", "task id", "task #", "story id", "req id")
 _DESCRIBES = re.compile(r"(what it does|why it.s important|how it works|description|inputs|outputs|behaviou?r)\b", re.I)
 _STORY = re.compile(r"as an? .{1,80}\bI (?:want|can|need|would like)\b", re.I)
-_DROPPED = re.compile(r"\W*won.?t\b", re.I)
+_GIVEN_UP = r"won.?t|will not|cancell?ed|dropped|deferred|postponed|rejected|abandoned|obsolete|out of scope"
+_DROPPED = re.compile(rf"[\W_]*(?:{_GIVEN_UP})\b", re.I)
+_DROPPED_TITLE = re.compile(rf"[(\[](?:{_GIVEN_UP})(?: do| fix)?[)\]]$", re.I)
 _REMEDY = 'List the work as checkboxes ("- [ ] Add a basket"), or as bullets under a "## Features" heading.'
 
 
@@ -43,7 +45,7 @@ def choose(document: Document, notes: Notes) -> tuple[list[Node], bool]:
 
 def _shapes(sections: list[Node]) -> Iterator[tuple[str, list[Node]]]:
     wanted = [section for section in sections if _context(section) != "background"]
-    boxes = [box for section in sections for box in _checkboxes(section)]
+    boxes = [box for section in sections if not _has_ticked_criteria(section) for box in _checkboxes(section)]
     if tasks := _task_headings(sections[0]):
         tasks += _plain_peers(tasks, wanted)
         inside = {node for task in tasks for node in task.descendants()}
@@ -57,7 +59,9 @@ def _shapes(sections: list[Node]) -> Iterator[tuple[str, list[Node]]]:
     yield "table rows", [row for section in wanted for row in section.children if _read_row(row)]
     for role in _WORK:
         chosen = [section for section in wanted if _context(section) == role]
-        yield f"bullets under a heading of {role}", [node for section in chosen for node in _features(section)]
+        in_prose = {section.parent for section in chosen if _features(section) == [section]}
+        found = [[each] if each.parent in in_prose and _opens_in_prose(each) else _features(each) for each in chosen]
+        yield f"bullets under a heading of {role}", [node for nodes in found for node in nodes]
     bullets = [bullet for section in wanted for bullet in _bullets(section)]
     yield "bullets with ids", [bullet for bullet in bullets if bullet.is_named]
     yield "checkboxes, though no heading announces work,", boxes
@@ -120,6 +124,16 @@ def _checkboxes(node: Node) -> Iterator[Node]:
             continue
         inner = list(_checkboxes(bullet))
         yield from inner or ([bullet] if bullet.head.box is not None else [])
+
+
+def _has_ticked_criteria(section: Node) -> bool:
+    """Whether it is a plain list of features, of which only some have checkboxes beneath them."""
+    bullets = [bullet for bullet in _bullets(section) if not _is_detail(bullet)]
+    if any(bullet.head.box is not None or _members(bullet) != [bullet] for bullet in bullets):
+        return False
+    boxes = [list(_checkboxes(bullet)) for bullet in bullets]
+    is_mixed = any(boxes) and not all(boxes) and not any(box.head.label for each in boxes for box in each)
+    return is_mixed and _context(section) == "features"
 
 
 def _is_criteria(node: Node) -> bool:
@@ -204,6 +218,12 @@ def _features(section: Node) -> list[Node]:
     return [section] if section.children else []
 
 
+def _opens_in_prose(section: Node) -> bool:
+    """Among features that are described in prose, one like this is a feature too, and its bullets are details."""
+    is_leaf = not (section.role or section.level > 6 or _subsections(section))
+    return is_leaf and any(child.kind == "text" for child in section.children[:1])
+
+
 def _members(bullet: Node) -> list[Node]:
     """A bullet such as "Phase 1" or "Must have" only groups those under it."""
     title = bullet.head.title
@@ -241,8 +261,12 @@ def _is_wanted(node: Node, notes: Notes) -> bool:
         notes.add(node.line, "Ignored an item that is struck through.")
         return False
     fields = (field for child in node.children[:20] for field in marks.fields(child.text))
-    if any(name == "priority" and _DROPPED.match(value) for name, value in fields):
-        notes.add(node.line, 'Ignored an item whose priority is "Won\'t".')
+    for name, value in fields:
+        if name in ("priority", "status") and _DROPPED.match(value):
+            notes.add(node.line, f'Ignored an item whose {name} is "{marks.plain(value)[:40]}".')
+            return False
+    if mark := _DROPPED_TITLE.search(node.head.title[-30:]):
+        notes.add(node.line, f"Ignored an item that is marked {mark[0]}.")
         return False
     if not node.head.title:
         notes.add(node.line, "Ignored an item with no text.")

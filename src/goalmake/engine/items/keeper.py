@@ -80,18 +80,24 @@ class Keeper:
             self.tracker.set_run("done")
         self._note(left=outline(backlog))
 
-    def count_runs(self) -> None:
-        """Give each item the status that its runs have earned."""
+    def count_runs(self, as_assigned: Item | None = None) -> None:
+        """Give each item the status that its runs have earned. `as_assigned` is the item that has just had one."""
         history = self._task.state.history
+        outgrown = as_assigned is not None and self._asks_for_more(as_assigned)
         for index in range(self.notebook.counted, len(history)):
             entry = history[index]
-            changes = self._count(entry, entry.item) if entry.item and entry.stage == self._job.stage.name else {}
+            item_id = entry.item if entry.stage == self._job.stage.name else None
+            changes = self._count(entry, item_id, outgrown=outgrown) if item_id else {}
             self._note(counted=index + 1, **changes)
 
     def close_unchanged(self, item: Item) -> None:
         """For an item whose own check passes on the branch as it is."""
         window, status = self.notebook.window.after(item.id, "success", self._policy)
-        actions.settle(self.tracker, item.id, status, commit=self._task.state.head, reason="Its check passed already.")
+        with self.tracker.transaction():
+            if item.status == "blocked":
+                self.tracker.update(item.id, **actions.stamped(item, "open"))
+            head = self._task.state.head
+            actions.settle(self.tracker, item.id, status, commit=head, reason="Its check passed already.")
         self._note(window=window)
         self._task.tell(f"{item} is done: its check passes already.")
 
@@ -100,11 +106,19 @@ class Keeper:
         self._note(told=len(self.notebook.redirects))
         return self.notebook.redirects
 
-    def _count(self, entry: Entry, item_id: str) -> dict[str, Any]:
+    def _asks_for_more(self, before: Item) -> bool:
+        """Whether the item was given another check or a new criterion while its agent worked."""
+        self._follow_prd()
+        now = self.tracker.read().by_id.get(before.id, before)
+        added = set(now.acceptance_criteria.splitlines()) - set(before.acceptance_criteria.splitlines())
+        return bool(added) or now.check not in ("", before.check)
+
+    def _count(self, entry: Entry, item_id: str, *, outgrown: bool) -> dict[str, Any]:
         book = self.notebook
         conflicted = [other for other in book.conflicted if other != item_id]
         if (outcome := landing.outcome_of(entry)) is None:
             return {"conflicted": [*conflicted, item_id]} if landing.is_conflict(entry) else {}
+        outcome = "partial" if outgrown and outcome == "success" else outcome
         window, status = book.window.after(item_id, outcome, self._policy)
         commit = entry.commit if outcome == "success" else ""
         reason = entry.reason if outcome == "failure" else f"It is unfinished after {self._policy.max_item_runs} runs."

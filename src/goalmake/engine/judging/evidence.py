@@ -10,6 +10,7 @@ from goalmake.output import trim
 
 SCRATCH = "scratch"  # The checkout for what may do anything to it.
 _SECONDS = 600
+_SHELLS = ("sh", "shell", "bash")
 
 
 @dataclass(frozen=True)
@@ -21,18 +22,18 @@ class Evidence:
 
 def blocks(report: str, title: str) -> list[str]:
     """The shell blocks under a heading, less those that hold no command."""
-    text = markdown.section(report, title) or ""
+    text = "\n\n".join(markdown.sections(report, title))
     for_bash = markdown.fenced_blocks(text, "bash")
     return [
         f'exec "$(command -v bash || echo sh)" -ec {shlex.quote(block)}' if block in for_bash else block
-        for block in markdown.fenced_blocks(text, "sh", "shell", "bash")
+        for block in markdown.fenced_blocks(text, *_SHELLS)
         if any(line.strip()[:1] not in ("", "#") for line in block.splitlines())
     ]
 
 
-def execute(job: Job, scripts: list[str]) -> Evidence:
+def execute(job: Job, report: str, title: str) -> Evidence:
     """Each runs by itself, in a clean checkout of the head, with what the checks have and no more."""
-    if not scripts:
+    if not (scripts := blocks(report, title)):
         return Evidence()
     task, image = job.task, job.option("image")
     space, log = task.workshop.space(SCRATCH), job.log(job.record.calls)
@@ -46,4 +47,7 @@ def execute(job: Job, scripts: list[str]) -> Evidence:
         parts.append(f"Block {number} {'passed' if ran.code == 0 else 'FAILED'}: it {ran.ending}.")
         parts += [markdown.fence(trim(ran.output))] if ran.output.strip() else []
     summary = f"The runner executed {wording.count(len(scripts), 'test block')}; {failed or 'none'} failed."
+    under = sum(len(markdown.fenced_blocks(text, *_SHELLS)) for text in markdown.sections(report, title))
+    if others := len(markdown.fenced_blocks(report, *_SHELLS)) - under:
+        parts.append(f'Not run, since not under "{title}": {wording.count(others, "other shell block")}.')
     return Evidence(failed, summary, "\n\n".join(parts))

@@ -15,9 +15,10 @@ _PLACE_IN_FILE = re.compile(r"(?:::|:\d|#L\d).*")
 _TICK_BOX = re.compile(r"^\[[ xX]\]\s*")
 _NOTHING = re.compile(r"[\W_]*(?:none|nothing|n/a|no (?:\w+ )?files?)(?![a-z]|[./_-]+[a-z])", re.IGNORECASE)
 _DENIAL = re.compile(r"\b(?:no|not|none|never|nothing|without|unchanged|untouched|cannot)\b|n't\b", re.IGNORECASE)
+_NECESSITY = re.compile(r"(?:\bcannot|\bnot|n't)\b[^.:;]{0,60}\bwithout\b", re.IGNORECASE)  # Two denials.
 _LEFT_ALONE = re.compile(
-    r"\W*(?:(?:is|are|stays?|remains?|must|should|will|may|needs?|do|does|be|left) )*"
-    r"(?:no changes?|unchanged|untouched|alone|not (?:be |need )?(?:change|touch|modif|edit))",
+    r"\W*(?:(?:is|are|stays?|remains?|must|should|will|may|needs?|do|does|be|left|keep|kept|leave|it) )*"
+    r"(?:no changes?|unchanged|untouched|alone|as.is|read.only|not (?:be |need )?(?:change|touch|modif|edit))",
     re.IGNORECASE,
 )
 
@@ -29,10 +30,12 @@ def listed_files(text: str, existing: Collection[str]) -> list[str]:
     for depth, line in _lines(text):
         if not found and depth <= 1 and _NOTHING.match(line) and ":" not in line.rstrip()[-1:]:
             return []
+        if closed == depth == 0 and (word := _WORD.match(line)) and _as_path(word, existing):
+            depth = 1  # A path on a line of its own belongs to the denial above it.
         if closed is None or depth <= closed:
             paths = _named(line, existing)
             found += paths
-            closed = depth if (paths and depth) or (not paths and _DENIAL.search(line)) else None
+            closed = depth if (paths and depth) or (not paths and _denies(line)) else None
     return list(dict.fromkeys(found))
 
 
@@ -68,7 +71,7 @@ def _named(line: str, existing: Collection[str]) -> list[str]:
         if word[3] and not word[3].strip("*_"):  # The emphasis around a code span.
             continue
         if path := _as_path(word, existing):
-            if not paths and _DENIAL.search(line[: word.start()]):
+            if not paths and _denies(line[: word.start()]):
                 return []
             paths.append(path)
             if _LEFT_ALONE.match(line[word.end() :]):
@@ -78,6 +81,10 @@ def _named(line: str, existing: Collection[str]) -> list[str]:
         elif paths and word[0] not in ("and", "&", "+"):
             break
     return paths
+
+
+def _denies(words: str) -> bool:
+    return bool(_DENIAL.search(_NECESSITY.sub("", words)))
 
 
 def _as_path(word: re.Match[str], existing: Collection[str]) -> str | None:

@@ -66,8 +66,8 @@ def _call(job: Job) -> Answer:
 
 
 def _unwrapped(body: str) -> str:
-    """Models often put a whole document inside one fenced block."""
-    wrapped = re.fullmatch(r"(`{3,})(?:markdown|md)\n(.*)\n\1", body, re.DOTALL)
+    """Models often put a whole document inside one fenced block, perhaps after a line that announces it."""
+    wrapped = re.fullmatch(r"(?:[^\n#`]{1,100}:\n+)?(`{3,})(?:markdown|md)\n(.*)\n\1", body, re.DOTALL)
     return wrapped[2] if wrapped else body
 
 
@@ -133,7 +133,7 @@ def _result(job: Job, body: str, verdict: str | None, flaw: str) -> Result:
 def _judged(job: Job, body: str, verdict: str | None, flaw: str) -> Result:
     """The runner's own results outweigh the report's word."""
     title = job.option("evidence")
-    shown = evidence.execute(job, evidence.blocks(body, title)) if title else evidence.Evidence()
+    shown = evidence.execute(job, body, title) if title else evidence.Evidence()
     objects = verdict == replies.CHANGES_REQUIRED or shown.failed > 0
     passed = not flaw and not objects
     said = f"The reply could not be used. {flaw}" if flaw else f"Verdict: {verdict}." if verdict else ""

@@ -15,6 +15,8 @@ def run(job: Job) -> Result:
     with attempts.running():
         if not progress:
             attempts.abandon()  # They were for another brief.
+        if "done" in progress and why_stale(job):
+            progress.clear()
         if not progress or (progress["rules"] != rules and "done" not in progress):
             progress.update(rules=rules, since=len(state.history))  # A person's new word earns new tries.
         while (ending := _ending(job, attempts)) is None:
@@ -29,11 +31,19 @@ def run(job: Job) -> Result:
     name, summary = ending
     if name == "done":
         progress["done"] = summary
-        job.record.memory["feedback_met"] = len(job.record.feedback)
+        job.record.memory.update(feedback_met=len(job.record.feedback), passed_for=digest(state.goal))
         state.shared.pop("subject", None)
     elif subject := _subject(job):
         state.shared["subject"] = wording.headline(subject, 72)  # For the fix by hand that finishes this work.
     return Result(name == "done", summary, attempts.log(), {"ending": name})
+
+
+def why_stale(job: Job) -> str:
+    """A note that came too late for the attempt that passed gets one of its own, unless a later stage will have it."""
+    task = job.task
+    is_last = not any(stage.kind.changes_code for stage in task.pipeline.after(job.stage))
+    unread = any(not note.delivered for note in task.state.notes)
+    return "there is a new note" * (unread and is_last and "done" in job.record.progress)
 
 
 def _assignment(job: Job) -> Assignment:
@@ -43,7 +53,7 @@ def _assignment(job: Job) -> Assignment:
 
 
 def _has_passed_before(job: Job) -> bool:
-    return "feedback_met" in job.record.memory
+    return job.record.memory.get("passed_for") == digest(job.task.state.goal)
 
 
 def _subject(job: Job) -> str:

@@ -67,6 +67,9 @@ class _Loop:
         """How it ended ("done", "empty", "blocked", "failed", "budget" or "stopped"), why, and the items by then."""
         attempts, keeper = self.attempts, self._keeper
         keeper.open()
+        for item in standings.of(keeper.tracker.read()).failed:  # A fix by hand or to the PRD may have settled it.
+            if self._landing(item).is_met_already():
+                keeper.close_unchanged(item)
         while True:
             if attempts.awaiting_judgement:
                 self._work(keeper.tracker.read(), [])
@@ -134,7 +137,7 @@ class _Loop:
         for flight in self.attempts.round([item.id for item in items], partial(self._assign, backlog, items)):
             item = backlog.by_id.get(flight.item or "") or Item(flight.item or "", "")  # It may have been deleted.
             self.attempts.conclude(flight, self._landing(item).assess(flight))
-            self._keeper.count_runs()
+            self._keeper.count_runs(as_assigned=item)
 
     def _assign(self, backlog: Backlog, items: list[Item], flight: Flight) -> Assignment:
         item = next(item for item in items if item.id == flight.item)

@@ -30,6 +30,12 @@ def _check(job: Job) -> None:
     remote.check()
     if remote.forge and not job.task.commits and (drift := str(remote.drift(remote.base_branch()))):
         job.task.display.warn(drift)
+    if remote.url and not job.task.commits and remote.is_foreign(remote.tip(job.task.branch.ref)):
+        branch = job.task.state.branch
+        job.task.display.warn(
+            f"{remote.name} already has a branch {branch} with other work, so this task cannot be pushed. "
+            f"Use another slug, or delete that branch: git push {remote.name} --delete {branch}"
+        )
 
 
 def _publish(job: Job) -> Result:

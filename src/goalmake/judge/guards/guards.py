@@ -50,7 +50,7 @@ class Guards:
         meters = [next(word for word in tool.words if word in self._measuring.words) for tool in self._meters]
         refused = [f"new suppression comments for {_some(dict.fromkeys(meters))}"] if meters else []
         refused += ["new dependencies"] if self._policy.dependencies == "frozen" else []
-        lines += [f"Rejected: {'; '.join(refused)}."] if refused else []
+        lines += [f"Not allowed: {'; '.join(refused)}."] if refused else []
         lines.append(f"Scope: {_some(self._scope.lines) or 'every other file'}.")
         return lines + ([f"Allowed in spite of this: {_some(self._allow.lines)}."] if self._allow.lines else [])
 
