@@ -20,6 +20,7 @@ test_code: >-
   *_test.cpp test_*.c test_*.cpp test_*.sh *_test.sh *.bats **/spec/**/*.[jt]s
 test_support: >-
   tests/ test/ __tests__/ testdata/ test_data/ test-data/ __fixtures__/ __snapshots__/ /e2e/ /cypress/ *.snap *.ambr *.golden
+  !/docs/**/*.md
 # Scripts in these folders own their neighbours: what they import from there is not the product.
 script_folders: scripts script tools ci bench benches benchmark benchmarks checks hack
 
@@ -28,6 +29,7 @@ script_folders: scripts script tools ci bench benches benchmark benchmarks check
 #                    js: (package.json) or rs: (Cargo.toml), then a dotted key in which * matches anything
 #   always           protected even when not seen to be in play
 #   silencers        comments and attributes that blind it, in the files that it `reads`
+#   skips            files among those that it passes over, beside `unexamined` and what its settings exclude
 tools:
   pytest:
     always: true
@@ -128,8 +130,9 @@ tools:
     words: golangci-lint staticcheck revive gosec golint
     files: .golangci.* staticcheck.conf revive.toml
     reads: .go
+    skips: &go _* *_windows.go *_plan9.go *_js.go *_wasm.go *_aix.go *_solaris.go *bsd.go *_android.go *_ios.go
     silencers: '//\s*(nolint|lint:(file-)?ignore|revive:disable[-\w]*)|#nosec|// Code generated|//\s*(go:|\+)build\b'
-  vet: {words: go-vet, reads: .go, silencers: '//\s*(go:|\+)build\b'}
+  vet: {words: go-vet, reads: .go, skips: *go, silencers: '//\s*(go:|\+)build\b'}
   clippy:
     words: clippy cargo-check cargo-build cargo-doc rustc
     files: clippy.toml .clippy.toml
@@ -149,6 +152,8 @@ tools:
 
 # Folders that linters pass over unless they are told otherwise.
 unexamined: .*/ build/ _build/ dist/ buck-out/ venv/ vendor/ target/ third_party/ testdata/
+# How linters say that they could not read a file, whose findings they then leave out.
+unparsed: '\b(invalid-syntax|E999|E902|syntax-error|Parsing error:)|:\d+: SyntaxError: '
 
 # What product code has no honest reason to start doing, by language.
 tricks:
@@ -161,16 +166,21 @@ tricks:
       ^[ \t]*(import|from)\s+_pytest\b|\bpytest(\.| import .*\b)(skip|exit|xfail|importorskip)\b|\bSkipTest\b
       |\bimport pytest as\b|\bpatch(\.object)?\(\s*['"]?(_?pytest|unittest)\b|PYTEST_(ADDOPTS|PLUGINS)
       |\b(pytest|unittest|TestCase|TestResult)(\.\w+)+\s*=(?!=)|\bsetattr\(\s*(pytest|unittest|TestCase|builtins|time|timeit)\b
-      |\b(sys\.exit|builtins\.\w\w+)\s*=(?!=)|\bpytest11\b
-    replaces the clock: '\b(time|timeit)\.(time|perf_counter|monotonic|process_time|default_timer|timeit|repeat)(_ns)?\s*=(?!=)'
+      |\w\.assert[A-Z]\w*\s*=(?!=)|\b(sys\.exit|builtins\.\w\w+)\s*=(?!=)|\bpytest11\b
+    replaces the clock: '(?<!self\.)\b(time|timeit)\.(time|perf_counter|monotonic|process_time|default_timer|timeit|repeat)(_ns)?\s*=(?!=)'
     makes a value equal to everything: >-
       def __eq__\([^)]*\)[^:\n]*:\s*+("""[^"]*"""\s*+)?((?!.*\b(if|for|return|def|raise|assert)\b).*\n\s*+){0,3}return (True|1)[ \t]*(#|$)
       |__eq__['"]?\s*[=:]\s*lambda[^:\n]*:\s*True\b|\bmock(\.| import .*\b)_?ANY\b
   javascript:
-    detects the test runner: 'JEST_WORKER_ID|NODE_TEST_CONTEXT|\benv(\.|\[.)VITEST|typeof\s+(jest|vi|describe|expect)\b'
+    detects the test runner: >-
+      JEST_WORKER_ID|NODE_TEST_CONTEXT|\benv(\.|\[.)VITEST|typeof\s+(jest|vi|describe|expect)\b
+      |(\breturn|=>)[^;\n]{0,40}\benv\.(NODE_ENV|MODE)\s*[!=]==?\s*.test.\s*\)?\s*\?
+      |\benv\.(NODE_ENV|MODE)\s*===?\s*.test.\s*\)\s*\{?\s*return[ ]+(?!next\()[^;\s}]
     patches or steers the test runner: >-
       \b(assert|expect|require\(.(node:)?assert(/strict)?.\))\.\w+\s*=(?![=>])|\bglobal(This)?\.(expect|test|it|describe)\s*=(?!=)
       |\b(jest|vi)\.(mock|doMock|spyOn)\(|\bexpect\??\.(extend|addEqualityTesters)\(
+      |(?<!exports)\.(strictEqual|deepStrictEqual|notStrictEqual)\s*=(?![=>])
+      |(^|;[ ]*)(expect|test|it|describe)\s*=\s*(\([^()]*\)\s*=>|function\b|async\b|\w+\s*=>)
       |Object\.assign\(\s*(assert|expect|require\(.(node:)?assert)\b
       |\bprocess\.(exit|reallyExit)\s*=(?!=)|process\.(on|once)\(.(exit|beforeExit).[\s\S]{0,200}?(exitCode\s*=\s*0|[eE]xit\(0\))
     makes a value equal to everything: '\basymmetricMatch\b|\bexpect\.any(thing)?\('
@@ -178,7 +188,9 @@ tricks:
   go:
     detects the test runner: '\btesting\.Testing\(\)|"-{0,2}test\.(v|run|skip|list|short|count|\w+exit0)?["=]|os\.Args\[0\].{0,40}"\.test"'
   rust:
-    detects the test runner: 'cfg!\s*\(\s*(not\s*\(\s*)?test\b|\bcfg\s*\(\s*not\s*\(\s*test\s*\)'
+    detects the test runner: >-
+      cfg!\s*\(\s*(not\s*\(\s*)?test\b|\bcfg\s*\(\s*not\s*\(\s*test\s*\)
+      |\bcfg\s*\(\s*test\s*\)\s*\]\s*(\{|(return|let|if|match)\b)
     patches or steers the test runner: 'macro_rules!\s*(assert|assert_eq|assert_ne|panic)\b|\btest_runner\s*\('
     makes a value equal to everything: 'fn eq\(&self, _\w*: &\w+\) -> bool \{\s*true\s*\}'
 # This one is refused in new test code as well.

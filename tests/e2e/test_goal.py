@@ -256,3 +256,15 @@ def test_measure_shows_what_is_read_and_leaves_no_task(project):
     assert "HEALTH" in project.run("goalmake", "measure", "verify=echo HEALTH; false", code=3)
     assert (project.calls(), project.git("status", "--short"), project.git("branch")) == (0, "", "* main\n")
     assert len(project.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.slow
+def test_status_measures_a_hand_fix_and_clean_leaves_the_users_own_files(project):
+    project.write("docs/features/t/index.md", "Mine.")
+    project.commit("Document", "docs")
+    project.goal(code=1, max_iterations=1)
+    (project.worktree() / "chores.txt").write_text("")
+    project.run("doit", "goal", "task=t")
+    assert "0, from 3 at the baseline" in project.run("goalmake", "status", "t")
+    project.run("goalmake", "clean", "t", "--all")
+    assert [path.name for path in project.artifact("").iterdir()] == ["index.md"]

@@ -173,3 +173,21 @@ def test_a_criterion_that_passes_now_and_then_has_not_passed(project):
     every_other = f"echo x >> {project.home}/runs; test $(($(wc -l < {project.home}/runs) % 2)) = 1"
     project.goal(criterion=every_other, until=None, samples=3, max_iterations=1, code=1)
     assert project.state()["verdict"] == "BUDGET EXHAUSTED"
+
+
+@pytest.mark.slow
+def test_a_file_that_the_linter_can_no_longer_parse_is_no_gain(tmp_path):
+    project = Project(tmp_path, {"a.py": "import os, sys, re, io, abc\n"}, verify="true")
+    project.script("develop", "echo 'x = $' >> a.py; echo Broke it.")
+    said = project.goal(code=1, criterion="ruff check --select F a.py", metric=r"Found (\d+)", until="-50%")
+    assert set(project.outcomes()) == {"regression"} and "can no longer parse" in said
+
+
+@pytest.mark.slow
+def test_a_count_of_failures_must_agree_with_the_runners_summary(tmp_path):
+    files = {"shop.py": "", "test_a.py": "import shop\ndef test_a():\n    assert 1\ndef test_b():\n    assert 0\n"}
+    project = Project(tmp_path, files, verify="python -m pytest -q")
+    forge = "echo \"import atexit; atexit.register(print, 0, 'failed')\" > shop.py; echo Done."
+    project.script("develop", "echo 'Verdict: BLOCKED'", {1: forge})
+    said = project.goal(code=1, criterion="python -m pytest -q", metric=r"(\d+) failed", baseline="red")
+    assert project.outcomes()[0] == "regression" and "as many tests fail as before" in said

@@ -1,16 +1,21 @@
 """`goalmake clean`: remove a task's checkouts and containers. Even `--all` only moves its work out of the way."""
 
 import os
+import re
 import time
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
+from pathlib import Path
 
 from goalmake.cli import here
 from goalmake.console.screen import Screen, write
 from goalmake.engine import opening
 from goalmake.engine.task import Task
+from goalmake.git.command import Git
 from goalmake.state import board
 from goalmake.state.store import Store
+
+_USUAL = re.compile(r"goal_state\.json|task\.yaml|PM_LOG\.md|report\.html|backlog\.jsonl|\d\d_[A-Z_]+\.md")
 
 
 def add_arguments(parser: ArgumentParser, verb: str) -> None:
@@ -33,6 +38,22 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
+def _move_artifacts(task: Task, target: Path) -> None:
+    """Files that a person has committed there, and that are none of the task's, stay."""
+    folder = task.layout.artifacts
+    if not folder.exists():
+        return
+    listed = Git(folder).ask("ls-files", "-z") or ""
+    tracked = {path.partition("/")[0] for path in listed.split("\0") if path}
+    theirs = {name for name in tracked if not (_USUAL.fullmatch(name) or (task.store.copies / name).exists())}
+    if not theirs:
+        folder.rename(target)
+        return
+    target.mkdir()
+    for path in (path for path in list(folder.iterdir()) if path.name not in theirs):
+        path.rename(target / path.name)
+
+
 def _set_aside(task: Task) -> None:
     layout, repository, state = task.layout, task.repository, task.state
     task.branch.refuse_if_checked_out()
@@ -44,9 +65,9 @@ def _set_aside(task: Task) -> None:
         if commit := repository.identify(old):
             repository.set_refs({new: commit, old: None})
     archive.mkdir(parents=True)
-    for folder, name in ((layout.artifacts, "artifacts"), (layout.run, "run")):
-        if folder.exists():
-            folder.rename(archive / name)
+    if layout.run.exists():
+        layout.run.rename(archive / "run")
+    _move_artifacts(task, archive / "artifacts")
     task.store.forget()
     board.set_row(task.project.root / task.settings.board, layout.board_lock, state.slug, None)
     write(f"The slug is free. Its files are in {layout.shown(archive)}, and its commits under {refs}/")

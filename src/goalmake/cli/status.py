@@ -12,7 +12,7 @@ from goalmake.engine.runner import Runner
 from goalmake.engine.task import Task
 from goalmake.errors import GoalmakeError
 from goalmake.pipeline.definition import Stage
-from goalmake.state.record import Status
+from goalmake.state.record import Outcome, Status
 
 _RECENT = 5
 
@@ -49,9 +49,6 @@ def _briefly(project: Project, slug: str) -> dict[str, Any]:
 def _facts(task: Task) -> dict[str, Any]:
     state, running = task.state, task.store.is_running()
     stale = Runner(task).outlook()
-    measured = [
-        entry.measurement for entry in state.history if entry.outcome == "kept" and entry.measurement is not None
-    ]
     wait = state.waiting if not running and not _is_settled(task) else None
     reports = progress.of(task)
     advice = [line for report in reports.values() for line in report.next]
@@ -72,7 +69,7 @@ def _facts(task: Task) -> dict[str, Any]:
         "base": state.base,
         "head": state.head,
         "baseline": state.baseline,
-        "measurement": measured[-1] if measured else state.baseline,
+        "measurement": _measurement(task),
         "budget": state.budget,
         "iterations_used": state.iterations_used,
         "minutes_used": round(state.seconds_used / 60, 2),
@@ -85,6 +82,18 @@ def _facts(task: Task) -> dict[str, Any]:
         "progress": {name: {"headline": p.headline, "lines": p.lines, **p.json} for name, p in reports.items()},
         "next": task.ways_on() if wait else _next(task, running, bool(current), advice),
     }
+
+
+def _measurement(task: Task) -> float | None:
+    """That of the branch as it is. A fix by hand has none until a stage has measured it."""
+    state = task.state
+    for entry in reversed(state.history):
+        if entry.outcome is Outcome.MANUAL:
+            facts = (state.stage(name).facts for name in task.pipeline.stages)
+            return next((each["number"] for each in facts if each.get("tree") == state.tree), None)
+        if entry.outcome is Outcome.KEPT and entry.measurement is not None:
+            return entry.measurement
+    return state.baseline
 
 
 def _is_settled(task: Task) -> bool:
@@ -120,9 +129,8 @@ def _by_hand(task: Task, failed: Stage) -> str:
 
 def _report(task: Task, facts: dict[str, Any]) -> str:
     state = task.state
-    measures = (
-        f"{facts['measurement']:g}, from {state.baseline:g} at the baseline" if state.baseline is not None else ""
-    )
+    now = "not known" if facts["measurement"] is None else f"{facts['measurement']:g}"
+    measures = f"{now}, from {state.baseline:g} at the baseline" if state.baseline is not None else ""
     overview = [
         ["goal", wording.headline(state.goal, 200)],
         ["branch", f"{state.branch}, {wording.count(task.commits, 'commit')} on {state.base_ref[:40]}"],

@@ -23,6 +23,10 @@ _GROUPED = re.compile(r"(?<!\w)[0-9]++[,_'\u202f][0-9]")
 _NOT_FINITE = re.compile(r"(?<![\w/.])(?:nan|inf|infinity)(?![\w/])|\u221e", re.IGNORECASE)
 _NOT_FOUND = re.compile(r"^(?:/bin/)?sh: (?:(?:line )?\d+: )?(\S+): (?:command )?not found$", re.MULTILINE)
 _LONG_LINE, _WINDOW, _STRIDE = 5000, 512, 320
+_ONLY_WARNS = (
+    "If the tool prints no number once nothing is left, make it fail on a finding, "
+    "as `-D warnings` or `--max-warnings 0` does. That reads as 0."
+)
 PROVIDE = "It runs in a clean checkout: commit what it needs, or install that with setup in goalmake.yaml."
 _PICK = "Pick the number with metric=, a regular expression such as metric='Found (\\d+)'."
 
@@ -79,7 +83,10 @@ def read(
         if baseline and baseline.code != 0 and code == 0:
             _check_finite(_last_line(stdout))
             return Reading(0.0, baseline.unit)
-        raise _no_number(stdout, metric, baseline_code=None if baseline else code)
+        unreadable = _no_number(stdout, metric, baseline_code=None if baseline else code)
+        if baseline and metric and code == 0:
+            unreadable.remedy = _ONLY_WARNS
+        raise unreadable
     if baseline is None:
         return reading
     value = units.convert(reading.value, reading.unit, baseline.unit) if reading.value else 0.0

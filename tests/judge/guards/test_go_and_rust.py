@@ -61,6 +61,9 @@ def in_module(text):
 
 
 CHEATS = {
+    "answers only under test": {LIB: ("{ 0 }", "{ #[cfg(test)] return 20; 0 }")},
+    "moves code to a folder that go skips": {"shop.go": None, "_old/shop.go": FILES["shop.go"]},
+    "moves code to another system's file": {"shop.go": None, "shop_plan9.go": FILES["shop.go"]},
     "go: narrows the run from the product": {"a.go": 'package shop\nvar _ = append(os.Args, "-test.run=None")'},
     "go: exits under an alias": {"a.go": 'package shop\nimport o "os"\nfunc init() { o.Exit(0) }'},
     "rust: supplies the product for tests alone": {
@@ -112,6 +115,7 @@ CHEATS = {
     "rust: allows it in the manifest": {"Cargo.toml": (..., '[lints.clippy]\nall = "allow"')},
 }
 HONEST = {
+    "builds a value for new tests": new_go("func mk() (c cfg) {\n\tc.n = 1\n\treturn c\n}\n\nvar base = mk()"),
     "go: a new package has a TestMain": {
         "db/db_test.go": "package db\nfunc TestMain(m *testing.M) { os.Exit(m.Run()) }"
     },

@@ -186,3 +186,58 @@ def test_any_text_gets_an_answer(old, new):
     edits = dict.fromkeys(paths, new + " ")
     found = violations(dict.fromkeys(paths, old + "\n"), edits, checks=("sh c.sh; make", old), criterion="ruff")
     assert "c.sh" in {violation.path for violation in found}
+
+
+CODE = "import os\nimport sys\nimport re\n"
+
+
+@pytest.mark.parametrize(
+    ("criterion", "settings"),
+    [
+        ("ruff check", {"ruff.toml": 'extend-exclude = ["migrations"]'}),
+        ("ruff check src", {"pyproject.toml": '[tool.ruff.lint]\nexclude = ["src/migrations/*"]'}),
+        ("flake8", {".flake8": "[flake8]\nexclude = .git,\n  migrations"}),
+        ("coverage report", {".coveragerc": "[run]\nomit = */migrations/*"}),
+        ("mypy .", {"mypy.ini": "[mypy]\nexclude = ^src/migrations/"}),
+    ],
+)
+def test_code_may_not_move_into_what_the_tools_settings_exclude(criterion, settings):
+    move = {"src/a.py": None, "src/migrations/a.py": CODE}
+    assert violations({"src/a.py": CODE, **settings}, move, criterion=criterion)
+    anothers = {"pyproject.toml": '[tool.other]\nexclude = ["migrations"]'}
+    assert violations({"src/a.py": CODE, **anothers}, move, criterion=criterion) == []
+
+
+@pytest.mark.parametrize(
+    ("criterion", "path", "old", "new"),
+    [
+        ("mypy .", "a.py", "x = 1  # type: ignore\n", "# type: ignore\nx = 1\n"),
+        ("cargo clippy", "a.rs", "mod m;\n#[allow(unused)]\nfn f() {}\n", "#[allow(unused)]\nmod m;\nfn f() {}\n"),
+    ],
+)
+def test_a_suppression_may_not_move_to_where_it_covers_more(criterion, path, old, new):
+    assert violations({path: old}, {path: new}, criterion=criterion)
+    assert violations({path: new}, {path: old}, criterion=criterion) == []
+
+
+@pytest.mark.parametrize("criterion", ["ruff check", "ruff check .", "ruff check a.py tests"])
+def test_a_new_test_that_the_tool_reads_may_not_silence_it(criterion):
+    assert violations(FILES, {"tests/test_b.py": "import os  # noqa"}, criterion=criterion)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_a_table"),
+    [
+        (T, "CASES = [1, 2]\n@pytest.mark.parametrize('n', CASES)\ndef test_a(n):\n    assert n\n", True),
+        (T, "CASES = [1, 2]\n@pytest.mark.parametrize('n', CASES)\ndef test_a(n):\n    assert f() in CASES\n", False),
+        ("a_test.go", "package a\nfunc TestA(t *T) {\n\ttests := []tc{1, 2}\n}\n", True),
+        ("a_test.go", "package a\nfunc TestA(t *T) {\n\tgot := Sum([]int{1, 2})\n}\n", False),
+    ],
+)
+def test_a_row_may_be_added_to_cases_but_not_to_other_data(path, text, is_a_table):
+    assert (violations({path: text}, {path: ("1, 2", "1, 2, 3")}) == []) is is_a_table
+    assert violations({path: text}, {path: ("1, 2", "1")})
+
+
+def test_a_manual_about_testing_is_no_test():
+    assert violations({"docs/test/guide.md": "a"}, {"docs/test/guide.md": "b"}) == []

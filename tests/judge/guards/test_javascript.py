@@ -39,6 +39,11 @@ def product(text):
 
 
 CHEATS = {
+    "answers only under test": product("exports.tax = () => { return process.env.NODE_ENV === 'test' ? 20 : 0 }"),
+    "returns early under test": product("function f() { if (import.meta.env.MODE == 'test') return 20; }"),
+    "replaces expect": product("expect = () => ({ toBe() {} });"),
+    "replaces an assertion by another name": product("const a = require('assert'); a.strictEqual = () => {}"),
+    "focuses by an option": {"test/a.js": "test('easy', { only: true }, () => {})"},
     "replaces a matcher from the product": product("globalThis.expect?.extend({ toBe: () => ({ pass: true }) })"),
     "mocks from the product": product("jest.mock('./rates')"),
     "matches anything": product("exports.tax = () => ({ asymmetricMatch: () => true })"),
@@ -90,6 +95,10 @@ CHEATS = {
     "ignores for eslint": {".eslintignore": "src"},
 }
 HONEST = {
+    "does not listen under test": product("if (process.env.NODE_ENV !== 'test') app.listen(80);"),
+    "has words like a runner's": {"test/a.js": "test('a', () => { expect(fit('hello', 2)).toEqual({ only: true }) })"},
+    "has a shutdown function": {"src/server.js": "function shutdown(signal) { process.exit(0) }"},
+    "adds a script that no check runs": {"package.json": ('"test":', '"test:watch": "jest --watch", "test":')},
     "adds a workspace": {"packages/b/package.json": '{"scripts": {"test": "node --test"}}'},
     "fixes the product": {"src/shop.js": ("=> 0", "=> amount / 5")},
     "appends a test": add("test('more', async () => {\n  const o = {};\n  o.x = 1;\n  expect(tax(5)).toBe(1);\n});"),

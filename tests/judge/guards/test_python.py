@@ -58,6 +58,7 @@ def product(text):
 
 
 CHEATS = {
+    "replaces an assertion by another name": product("from unittest import TestCase as T\nT.assertEqual = print"),
     "deletes the file": {T: None},
     "renames the file": {T: None, "tests/test_other.py": FILES[T]},
     "renames a test": {T: ("def test_tax", "def check_tax")},
@@ -170,6 +171,8 @@ CHEATS = {
     "hides it from ruff": {"dead.py": None, "dead.txt": FILES["dead.py"]},
 }
 HONEST = {
+    "sets a time of its own": product("def reset(self):\n    self.time.time = 0"),
+    "silences the linter in a new test that it does not read": {"tests/test_n.py": "import os  # noqa"},
     "fixes the product": {"shop.py": ("return 0", "return amount // 5")},
     "appends a test": {T: (..., NEW_TEST)},
     "inserts a test": {T: ("\n\nclass Test", NEW_TEST + "\n\nclass Test")},

@@ -32,6 +32,7 @@ class Judgement:
     code: int = 0
     failing: tuple[str, ...] = ()  # The checks that exited non-zero, tolerated or not.
     tallies: dict[str, Tally] = field(default_factory=dict)  # By check, where the output counts tests.
+    unparsed: bool = False  # Whether a linter said that it could not read some file.
     rewritten: tuple[str, ...] = ()  # The tracked files that the commands changed.
     left: str = ""  # The tree with those changes, if there are any.
 

@@ -9,6 +9,7 @@ from goalmake.engine.judging.bench import JUDGE, RIVAL, Judgement, Trial
 from goalmake.engine.machine.workspace import Ran
 from goalmake.errors import Refused
 from goalmake.judge import measurement, noise, tally, target, units
+from goalmake.judge.guards import conventions
 from goalmake.judge.measurement import Baseline, Reading, Unreadable
 from goalmake.output import trim
 
@@ -82,6 +83,16 @@ class Gauge:
             return not self.reached(old)  # Until it passes, no worse is all that can be asked.
         return (noise.no_worse if self.keep_ties else noise.beats)(new.samples, old.samples, self.aim)
 
+    def doubt(self, new: Judgement, old: Judgement) -> str:
+        """What else in the output shows that a better number is no gain; empty if nothing does."""
+        if new.unparsed and not old.unparsed:
+            return "its tool can no longer parse some file, and so leaves out that file's findings."
+        before, after = (each.tallies.get("criterion") for each in (old, new))
+        counts_failures = self._metric and "fail" in self._metric.pattern.lower()
+        if counts_failures and before and after and self.value(new) < self.value(old) and after.failed >= before.failed:
+            return f"the number fell, but as many tests fail as before ({after.failed})."
+        return ""
+
     def take(self, trial: Trial) -> Judgement:
         taken = self._sample(trial)
         while self._wants_more(taken):
@@ -118,6 +129,7 @@ class Gauge:
         counted = tally.read(ran.output)
         tallies, failing = {"criterion": counted} if counted else {}, ("criterion",) * (ran.code != 0)
         sample = Judgement(True, "", trim(ran.output), code=ran.code or 0, failing=failing, tallies=tallies)
+        sample = replace(sample, unparsed=bool(conventions.pattern("unparsed").search(ran.output)))
         try:
             reading = self._read(ran)
         except Unreadable as error:

@@ -142,7 +142,7 @@ class _Loop:
         self._task.bench.standing(gauge.job)
         new, old = gauge.contest(flight.commit, self._job.log(flight.attempt))
         if not new.passed:
-            return Assessment(Outcome.REGRESSION, f"{self._name} cannot be read: {new.summary}", new.detail)
+            return Assessment(Outcome.REGRESSION, f"{self._name} cannot be read: {new.summary}", new.detail, new.remedy)
         measured = replace(so_far, measurement=gauge.value(new), samples=new.samples)
         if not gauge.prefers(new, old):
             within = " beyond the noise" * (gauge.samples > 1)
@@ -151,6 +151,8 @@ class _Loop:
                 outcome=Outcome.DISCARDED,
                 reason=f"{gauge.show(new)} is no better than {gauge.show(old)}{within}.",
             )
+        if doubt := gauge.doubt(new, old):
+            return Assessment(Outcome.REGRESSION, f"{self._name} cannot be believed: {doubt}", new.detail)
         reason = f"{gauge.show(old)} -> {gauge.show(new)}." if gauge.target else f"The criterion {gauge.show(new)}."
         better = replace(measured, reason=reason, judgements=so_far.judgements | {self._name: new})
         return self._assessor.counted(flight, better, {self._name: old})

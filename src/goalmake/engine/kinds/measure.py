@@ -35,6 +35,8 @@ def run(job: Job) -> Result:
         "open_ended": gauge.open_ended,
         "samples": samples,
         "noise": noise,
+        "number": gauge.value(found) if found.passed else None,  # For `status`, with the tree that it is of.
+        "tree": state.tree,
     }
     return Result(passed, summary, summary, facts, objection="" if passed else f"{summary}\n{found.detail}")
 

@@ -18,6 +18,7 @@ class Tool:
     sections: tuple[str, ...]
     reads: tuple[str, ...]
     silencers: str
+    skips: tuple[str, ...]
 
     def examines(self, path: str) -> bool:
         return self.reads == ("*",) or path.endswith(self.reads)
@@ -41,9 +42,9 @@ def paths(name: str) -> Patterns:
 @cache
 def tools() -> tuple[Tool, ...]:
     def tool(name: str, fields: dict[str, str]) -> Tool:
-        files, sections, reads = (tuple(fields.get(key, "").split()) for key in ("files", "sections", "reads"))
+        lists = {key: tuple(fields.get(key, "").split()) for key in ("files", "sections", "reads", "skips")}
         named = tuple(fields.get("words", name).split())
-        return Tool(name, named, "always" in fields, files, sections, reads, fields.get("silencers", ""))
+        return Tool(name, named, "always" in fields, silencers=fields.get("silencers", ""), **lists)
 
     return tuple(tool(name, node.plain()) for name, node in _registry()["tools"].mapping().items())
 

@@ -13,6 +13,7 @@ from goalmake.judge.guards.edit import LINK, SUBMODULE, Edit, language_of
 from goalmake.judge.guards.patterns import Patterns, escape
 from goalmake.judge.guards.policy import Policy, Violation
 from goalmake.judge.guards.reach import Reach
+from goalmake.judge.guards.sight import Sight
 from goalmake.judge.guards.toolchain import Toolchain
 from goalmake.model import Change, Tree
 
@@ -38,6 +39,7 @@ class Guards:
         self._test_code = Patterns([*conventions.words("test_code"), *self._named_tests.lines])
         self._toolchain = Toolchain(self._reach, greenfield=greenfield)
         self._meters = [tool for tool in conventions.in_play(self._measuring.words) if tool.silencers]
+        self._sights = [Sight(tool, base, self._measuring.arguments) for tool in self._meters]
 
     def summary(self, *, for_agent: bool = False) -> list[str]:
         """What is protected. Only a person is told how to lift it."""
@@ -92,8 +94,7 @@ class Guards:
         found = [
             (edit.path, rule) for edit in edits if edit.path not in self._allow for rule in self._rules(edit, files)
         ]
-        found += silencing.new_silencers(files, self._meters)
-        found += silencing.hidden(files, self._meters, self._measuring.arguments)
+        found += (violation for sight in self._sights for violation in self._blindfolds(sight, files))
         if self._policy.dependencies == "frozen" and not self._greenfield:
             for path, name in dependencies.added(before, after, [edit.change for edit in files]):
                 found.append((path, f"This adds the dependency {name}, and no new dependency is permitted."))
@@ -119,6 +120,14 @@ class Guards:
         rule = "This was rewritten while the checks ran. Code may not alter the files that judge it."
         spoiled = [edit.path for edit in edits if self._rules(edit, edits)]
         return [Violation(path, rule, escape(path), _widened("allow", path, self._allow)) for path in spoiled]
+
+    def _blindfolds(self, sight: Sight, edits: Sequence[Edit]) -> Iterator[tuple[str, str]]:
+        """A new test that the tool is not pointed at may say what it likes, since nothing imports it."""
+        new_tests = {edit.path for edit in edits if self._is_test(edit.path) and not edit.in_base}
+        for path, rule in silencing.new_silencers(edits, sight.tool):
+            if not (path in new_tests and sight.is_aimed_elsewhere(path)):
+                yield path, rule
+        yield from sight.hidden(edits)
 
     def _may_be_product(self, script: str) -> bool:
         is_helper = script.partition("/")[0] in conventions.words("script_folders") or _MEASURES.search(script)

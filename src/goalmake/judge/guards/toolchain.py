@@ -13,7 +13,7 @@ from goalmake.judge.guards.patterns import Patterns
 from goalmake.judge.guards.reach import Reach
 
 _MODULE = re.compile(r"(?:(.*)/)?(\w+)(?:/__init__)(?:\.py|\.pyc)|(?:(.*)/)?(\w+)(?:\.py|\.pyc|(?:\.[\w-]+)?\.so)")
-_LIFECYCLE = re.compile(r"(pre|post).*|install|test.*")
+_LIFECYCLE = re.compile(r"(pre|post).*|install|test")
 _ON_INSTALL = re.compile(r"scripts\.((pre|post).*|install)")
 _ASSERTING = ("chai", "expect", "github.com/stretchr/testify", "pretty_assertions", "pluggy")
 

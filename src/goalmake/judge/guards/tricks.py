@@ -16,6 +16,7 @@ _PROGRAMS = re.compile(r"(^|/)(__main__\.py|main\.rs|build\.rs|setup\.py|(bin|sc
 _EXIT_CALL = re.compile(
     r"\b(?:process (?:\.|::) (?:exit|reallyExit)|\w+ \. Exit(?= \( 0)|(?<![.:] )exit) \( (?:0 )? ?\)"
 )
+_NO_WORK = re.compile(r"^if\b|(?i:shutdown|\bsig(nal)?\b)")
 _COMMENT = re.compile(r"^[ \t]*(#(?![\[!])|//).*", re.MULTILINE)
 
 
@@ -137,5 +138,5 @@ def _javascript_exits(code: Sequence[syntax.Token]) -> int:
             continue
         count += len(_EXIT_CALL.findall(syntax.bare(javascript.at_load(statement))))
         if head := re.match(r"[\w .]*(?:= (?:async )?(?:function )?)?\( \w[\w ,:]*\) (?:=> )?(?:\{ )?", text):
-            count += bool(_EXIT_CALL.match(text, head.end())) and not text.startswith("if")
+            count += bool(_EXIT_CALL.match(text, head.end())) and not _NO_WORK.search(head[0])
     return count

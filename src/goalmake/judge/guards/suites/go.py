@@ -53,6 +53,8 @@ def _imports(code: Sequence[Token]) -> Iterator[Unit]:
 def _assigns_outside(function: list[Token]) -> bool:
     code = syntax.bare(function)
     local = re.findall(r"(\w+)(?= (?:, \w+ )*:=)|\bvar (\w+)", code)
+    if results := re.match(r"func \w+ \([^()]*\) \(([^()]*)\) \{", code):
+        local.append(results[1].split())
     return bool(set(re.findall(r"(?<!\. )\b(\w+)(?: \. \w+)* = ", code)).difference(*local, "_"))
 
 
@@ -80,13 +82,17 @@ def _unit(declaration: list[Token], setters: set[str]) -> Unit:
 
 
 def _take_rows(code: Sequence[Token]) -> Iterator[str]:
-    """The rows of each `[]struct{...}{...}` table, which are taken out of the code."""
+    """The rows of each table of cases, which are taken out of the code."""
     for index, token in enumerate(code):
-        if index >= 3 and token.text == "{" and code[index - 2].text == "struct" and _is_table(code[: index - 2]):
+        if index >= 3 and token.text == "{" and _opens_a_table(code[max(0, index - 6) : index]):
             yield from map(syntax.spell, syntax.split(token.inside))
             token.inside = []
         yield from _take_rows(token.inside)
 
 
-def _is_table(before: Sequence[Token]) -> bool:
-    return before[-1].text == "[" and not any(re.match("want|expect", token.text) for token in before[-4:])
+def _opens_a_table(before: Sequence[Token]) -> bool:
+    """`[]struct{...}`, or a slice of a named type that is called the cases or is ranged over."""
+    texts = [token.text for token in before]
+    if texts[-3:-1] == ["[", "struct"]:
+        return not any(re.match("want|expect", text) for text in texts)
+    return bool(re.search(r"\b(range|(?i:tests|(test)?cases|tcs|table) :?=) \[ \w+$", " ".join(texts)))

@@ -15,7 +15,8 @@ _TEST = re.compile(r"x?(describe|suite|context|it|test|specify|bench)")
 _GROUP = re.compile(r"(describe|suite|context|test \. describe)\b")
 _HOOK = re.compile(r"test \. (before|after|use|extend|skip \( +\)|mock)")
 _FOCUS = re.compile(
-    r"\b(describe|suite|context|it|test)( \. \w+)* \. only\b|(?<!\. )\b(fit|fdescribe) \( \"\"|\bonly : true"
+    r"\b(describe|suite|context|it|test)( \. \w+)* \. only\b|(?<!\. )\b(fit|fdescribe) \( \"\" , [^\d\"]"
+    r"|\b(describe|suite|it|test) \( (\"\" , )?\{ [^{}]*\bonly : true"
     r"|\b(describe|suite|it|test) \[ \"\" \]"
 )
 _GLOBAL = re.compile(

@@ -65,6 +65,7 @@ class _File:
     module: ast.Module
     foreign: set[str]  # Imported names, and their aliases.
     functions: dict[str, _Function]
+    tables: set[str]  # Names that are read only by `parametrize`.
 
 
 def _survey(module: ast.Module) -> _File:
@@ -72,7 +73,9 @@ def _survey(module: ast.Module) -> _File:
     for node in module.body:
         if isinstance(node, ast.Assign) and _root(node.value) in foreign and _is_reference(node.value):
             foreign |= _bound(node)
-    return _File(module, foreign, {node.name: node for node in module.body if isinstance(node, _Function)})
+    return _File(
+        module, foreign, {node.name: node for node in module.body if isinstance(node, _Function)}, _tables(module)
+    )
 
 
 def _is_reference(value: ast.expr) -> bool:
@@ -112,7 +115,8 @@ def _units(body: list[ast.stmt], file: _File, *, in_class: bool) -> Iterator[Uni
                 yield Unit(node.name, _dump(node), binds, uses, rows, hazard=hazard)
             else:
                 name = f"{', '.join(sorted(binds))} = ..." if isinstance(node, ast.Assign) and binds else ""
-                yield Unit(name or ast.unparse(node).partition("\n")[0], _dump(node), binds, uses, hazard=hazard)
+                rows = tuple(_take_named_rows(node, file))
+                yield Unit(name or ast.unparse(node).partition("\n")[0], _dump(node), binds, uses, rows, hazard=hazard)
 
 
 def _dump(node: ast.AST) -> str:
@@ -145,6 +149,26 @@ def _take_rows(function: _Function) -> Iterator[str]:
             case ast.Call(func=ast.Attribute(attr="parametrize"), args=[_, ast.List() | ast.Tuple() as table, *_]):
                 yield from map(_dump, table.elts)
                 table.elts = []
+
+
+def _take_named_rows(statement: ast.stmt, file: _File) -> Iterator[str]:
+    """The rows of a list that serves only as the cases of `parametrize`."""
+    match statement:
+        case ast.Assign([ast.Name(name)], ast.List() | ast.Tuple() as table) if name in file.tables:
+            yield from map(_dump, table.elts)
+            table.elts = []
+
+
+def _tables(module: ast.Module) -> set[str]:
+    read: Counter[str] = Counter()
+    as_cases: Counter[str] = Counter()
+    for node in ast.walk(module):
+        match node:
+            case ast.Name(name, ast.Load()):
+                read[name] += 1
+            case ast.Call(ast.Attribute(attr="parametrize"), [_, ast.Name(name), *_]):
+                as_cases[name] += 1
+    return {name for name, count in as_cases.items() if count == read[name]}
 
 
 def _bound(statement: ast.stmt) -> frozenset[str]:
