@@ -195,3 +195,28 @@ def test_a_plan_that_cannot_be_shown_whole_cannot_be_approved(shop):
     shop.deliver(shop.comment("/goalmake approve"))
     assert "too long" in shop.posts("reply")[0]
     assert shop.calls("develop") == 0
+
+
+@slow
+def test_no_word_beside_a_command_is_lost_and_a_moved_base_costs_no_second_review(shop):
+    shop.script("develop", "echo hello $call >> hello.txt; echo This partly fixes '#2'.")
+    shop.deliver(shop.opened())
+    plan = next(each for each in shop.github.comments[1] if "goalmake:approval" in each["body"])
+    assert "02_SOLUTION" not in plan["body"]
+    plan["body"] = plan["body"].replace("- [ ]", "- [x]")
+    shop.comment("/goalmake aprove")
+    shop.deliver(shop.comment("Fine, but leave ZEBRA alone.\n\n/goalmake approve"))
+    assert "That is no command" in shop.posts("reply")[0] and "ZEBRA" in shop.prompt("develop", 1)
+
+    shop.push("main", "news.txt", "News.")
+    shop.in_origin("checkout", "-q", "--detach", "origin/goalmake/issue-1")
+    assert "fixes #2" not in shop.in_origin("log", "-1").lower()
+    shop.in_origin("merge", "-q", "--no-edit", "origin/main")
+    shop.in_origin("push", "-q", "origin", "HEAD:refs/heads/goalmake/issue-1")
+    shop.script("reply", decision("change", "Will do."))
+    shop.deliver(shop.comment("/goalmake resume\nAnd add GIRAFFE."))
+    assert "GIRAFFE" in shop.prompt("develop", 2) and shop.counts("develop", "review") == [2, 2]
+
+    shop.script("develop", "echo bad > health.txt; echo Broke it.")
+    shop.deliver(shop.comment("Break it."), code=1)
+    assert "stands as it passed" in "".join(shop.posts("failed", on=2))

@@ -146,3 +146,14 @@ def test_an_agent_in_its_container_finds_no_trace_of_the_forge_token(shop, docke
     assert shop.github.token not in seen
     assert "extraheader" not in seen
     assert (shop.published("hello.txt"), shop.github.pulls[2]["draft"]) == ("hello\n", False)
+
+
+@pytest.mark.slow
+def test_retries_that_meet_the_quota_again_use_no_run_and_post_no_more(shop):
+    shop.script("clarify", out_of_quota(3600))
+    shop.deliver(shop.opened())
+    runs = shop.saved()["docket"]["runs"]
+    shop.deliver({"workflow": "goalmake.yml", "ref": "refs/heads/main", "inputs": {"issue": "1"}})
+    assert (shop.saved()["docket"]["runs"], len(shop.posts("quota"))) == (runs, 1)
+    shop.deliver(shop.comment("/goalmake resume"))
+    assert (shop.saved()["docket"]["runs"], len(shop.posts("quota"))) == (runs, 2)

@@ -136,6 +136,17 @@ def test_max_cost_ends_the_loop_and_names_an_agent_that_it_cannot_count(chain):
     assert said.index("max_cost cannot count the calls of b") < said.index("Attempt 1")
 
 
+def test_max_cost_holds_across_a_handover(chain):
+    output = [{"when": {"type": "bill"}, "cost": "usd"}]
+    project = chain(a={"argv": ["{{ max_cost }}"], "output": output, "credentials": ["KEY"]}, b={})
+    bill = shlex.quote(json.dumps({"type": "bill", "usd": 0.75}))
+    for account in ("a-1", "a-2"):
+        project.script(account, f'echo "$1" >> "$desk/caps"; echo {bill}; {fails("out of credits")}')
+    develop(project, code=1, max_cost=1)
+    assert [float(cap) for cap in (project.desk / "caps").read_text().split()] == [1, 0.25]
+    assert callers(project) == ["a-1", "a-2"]
+
+
 def test_an_agent_that_is_named_is_refused_and_not_skipped(chain):
     project = chain(a={"credentials": ["UNSET_KEY"]}, b={})
     assert "Set UNSET_KEY" in project.goal(code=3, agent="a,b")

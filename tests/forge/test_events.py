@@ -71,11 +71,11 @@ def test_a_broken_file_is_refused(read, text):
     ("text", "expected"),
     [
         ("/goalmake approve", ("approve", "")),
-        ("Looks good.\r\n  /GoalMake  Approve!\r\n", ("approve", "")),
+        ("Looks good.\r\n  /GoalMake  Approve!\r\n", ("approve", "Looks good.")),
         ("/goalmake plan use `re`\n\nand no cache", ("plan", "use `re`\n\nand no cache")),
-        ("> /goalmake approve\n\n/goalmake resume", ("resume", "")),
-        ("```\n/goalmake approve\n```\n/goalmake plan", ("plan", "")),
-        ("- one\n/goalmake plan", ("plan", "")),
+        ("> /goalmake approve\n\n/goalmake resume", ("resume", "> /goalmake approve")),
+        ("```\n/goalmake approve\n```\n/goalmake plan", ("plan", "```\n/goalmake approve\n```")),
+        ("- one\n/goalmake plan two", ("plan", "- one\n\ntwo")),
     ],
 )
 def test_commands(text, expected):

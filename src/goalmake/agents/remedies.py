@@ -36,7 +36,7 @@ def for_cause(cause: str | None, seat: Seat, words: str) -> str:
 def _refused_account(seat: Seat) -> str:
     account, how = seat.account, accounts.how_to_log_in(seat.harness)
     if account.secret_env:
-        return f"Give {account.name} a value that works, or unset it. {how}"
+        return f"Give {account.name} a value that works, or unset it.{f' {how}' * bool(seat.harness.logins)}"
     if account.login and account.moved_to:
         return f"Log in again with {account.login.variable}={shlex.quote(str(account.moved_to))}. {how}"
     return how

@@ -1,7 +1,7 @@
 """When a limit lifts, read from the sentence that announces it."""
 
 import re
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -10,9 +10,17 @@ _CUE = re.compile(r"\b(?:resets?|try again|retry|regain access|refreshe[sd]|rene
 _EPOCH = re.compile(r"\|(\d{10})\b|resets?_?at\W{1,4}(\d{10})\b", re.IGNORECASE)
 _AMOUNT = r"(\d+(?:\.\d+)?) ?(ms|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])"
 _DURATION = re.compile(rf"\W*(?:in|after) (?:about |~)?((?:{_AMOUNT}(?:,? and |,? )?)+)", re.IGNORECASE)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NAMED_DAY = re.compile(rf"\b(?:tomorrow|{'|'.join(_WEEKDAYS)})\b", re.IGNORECASE)
+# Hours east of UTC. Others, such as CST and IST, stand for several zones.
+_ABBREVIATIONS = {"UTC": 0, "GMT": 0, "PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5, "EDT": -4}
+_ABBREVIATIONS |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
 _DATES = (
     re.compile(r"\b(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)T?"),
     re.compile(r"\b(?P<month>\d\d?)/(?P<day>\d\d?)/(?P<year>\d{4})"),
+    re.compile(
+        rf"(?<![\d:])(?P<day>\d\d?) (?P<month>{'|'.join(_MONTHS)})[a-z]*\b(?:,? (?P<year>\d{{4}}))?", re.IGNORECASE
+    ),
     re.compile(
         rf"\b(?P<month>{'|'.join(_MONTHS)})[a-z]*\.? (?P<day>\d\d?)(?:st|nd|rd|th)?\b(?:,? (?P<year>\d{{4}}))?",
         re.IGNORECASE,
@@ -20,7 +28,7 @@ _DATES = (
 )
 _CLOCK = re.compile(
     r"\b(?P<hour>\d\d?)(?=:\d\d|\s?[ap]m\b)(?::(?P<minute>\d\d)(?::[\d.]+)?)?"
-    r"(?:\s?(?P<half>[ap])m\b)?(?P<offset>[+-]\d\d:\d\d)?",
+    r"(?:\s?(?P<half>[ap])m\b)?(?: ?(?:UTC|GMT)?(?P<offset>[+-]\d\d:?\d\d\b)| \(?(?P<zone>(?-i:[A-Z]{2,3}T|UTC))\b)?",
     re.IGNORECASE,
 )
 _ZONE = re.compile(r"\((\w+(?:/[\w+-]+)+)\)")
@@ -50,12 +58,20 @@ def _moment(text: str, now: float, local: str) -> datetime | None:
     if not day and not clock:
         return None
     present = datetime.fromtimestamp(now, _zone(text, clock, local))
-    dates = _dates(day, present.year) if day else [present.date() + timedelta(days=ahead) for ahead in (-1, 0, 1)]
+    dates = _dates(day, present.year) if day else _days_near(present.date(), text)
     moments = [datetime.combine(each, _time(clock), present.tzinfo) for each in dates]
     # What is left out (the day, or the year) is whichever comes next; a date may be stale by longer than a time.
     earliest = present - (timedelta(days=180) if day else _JUST_PASSED)
     moment = next((moment for moment in moments if moment > earliest), moments[-1])
     return moment + timedelta(minutes=1) if clock else moment  # CLIs drop the seconds.
+
+
+def _days_near(today: date, text: str) -> list[date]:
+    word = found[0].lower() if (found := _NAMED_DAY.search(text)) else ""
+    if word in _WEEKDAYS:
+        ahead = (_WEEKDAYS.index(word) - today.weekday()) % 7
+        return [today + timedelta(days=days) for days in (ahead, ahead + 7)]
+    return [today + timedelta(days=days) for days in ((1,) if word else (-1, 0, 1))]
 
 
 def _dates(found: re.Match[str], this_year: int) -> list[date]:
@@ -78,4 +94,6 @@ def _zone(text: str, clock: re.Match[str] | None, local: str) -> tzinfo:
         return datetime.strptime(clock["offset"], "%z").tzinfo or UTC
     if named := _ZONE.search(text):
         return ZoneInfo(named[1])
+    if clock and clock["zone"]:
+        return timezone(timedelta(hours=_ABBREVIATIONS[clock["zone"]]))
     return UTC if local == "UTC" or re.search(r"\b(UTC|GMT)\b|\dZ\b", text) else ZoneInfo(local)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from goalmake.agents.harness import CAUSES, PLACEHOLDER, Credential, Harness, Kind, Login, Rule, Setup, Wordings
@@ -52,7 +52,7 @@ def harness(name: str, node: Node, common_errors: Wordings) -> Harness:
     own_errors = fields.get("errors", wordings) or {}
     return Harness(
         name=name,
-        binary=fields.need("binary", _word, "my-agent"),
+        binary=fields.need("binary", _program, "my-agent"),
         package=fields.get("package", _word),
         argv=fields.get("argv", _arguments) or (),
         extra_argv=fields.get("extra_argv", _arguments) or (),
@@ -143,6 +143,11 @@ def _word(node: Node) -> str:
     if not node.text().strip() or "\0" in node.text():
         raise node.refuse("is blank or holds a NUL character.", "Give it a value.")
     return node.text().strip()
+
+
+def _program(node: Node) -> str:
+    name = _word(node)
+    return str(Path.home() / name[2:]) if name.startswith("~/") else name
 
 
 def _variable(node: Node, name: str | None = None) -> str:

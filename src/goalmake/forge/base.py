@@ -187,7 +187,7 @@ class Forge(ABC):
             raise ValueError(f"{marker!r} cannot be a marker")
         if (known := self._marked(number, marker)) is None:
             return self._post_comment(number, marker, body)
-        return known if known.body.strip() == body.strip() else self.edit_comment(known, body)
+        return known if _unticked(known.body) == _unticked(body) else self.edit_comment(known, body)
 
     @cached_property
     def account(self) -> str:
@@ -286,6 +286,11 @@ class Forge(ABC):
 
     @abstractmethod
     def _label_key(self, label: Json) -> object: ...
+
+
+def _unticked(body: str) -> str:
+    """People tick a checklist as they read it, which is no edit to undo."""
+    return re.sub(r"(?m)^(\s*(?:[-*+]|\d+[.)]) )\[[xX]\]", r"\1[ ]", body.strip())
 
 
 def _stamped(marker: str, body: str) -> str:

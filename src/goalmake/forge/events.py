@@ -89,7 +89,7 @@ def read_event(path: Path | str, environ: Mapping[str, str]) -> Event:
 
 
 def command(text: str) -> tuple[str, str] | None:
-    """The first `/goalmake plan|approve|resume` that starts a line, as its verb and all the text after it.
+    """The first `/goalmake plan|approve|resume` that starts a line, as its verb and all the text around it.
 
     One that is quoted, in code or in an HTML comment is only talked about, and does not count.
     """
@@ -100,7 +100,8 @@ def command(text: str) -> tuple[str, str] | None:
     for words in _own_words(flagged):
         for place in re.findall(rf"{flag}(\d+)", words):
             if found := _COMMAND.match(text, int(place)):
-                return found[1].lower(), text[found.end() :].strip()
+                around = (text[: found.start()].strip(), text[found.end() :].strip())
+                return found[1].lower(), "\n\n".join(filter(None, around))
     return None
 
 

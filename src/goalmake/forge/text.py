@@ -35,7 +35,7 @@ def inert(text: str) -> str:
     text. Fenced and inline code stay exact, but for markers and closing keywords, which a squash merge would copy
     into a commit. Start the result on a line of its own if it may hold blocks.
     """
-    text = _STAMP.sub(f"<{_BREAK}", _CLOSING.sub(rf"\g<0>{_BREAK}", storable(text)))
+    text = _STAMP.sub(f"<{_BREAK}", closing_nothing(storable(text)))
     fenced = _fenced_lines(text)
     lines = list(enumerate(text.split("\n")))
     for defuse in (_defuse_around_code, _defuse):  # The second is for when what looked like a code span is none.
@@ -43,6 +43,11 @@ def inert(text: str) -> str:
         if not _is_live(text):
             return _close_fence(text)
     return markdown.fence(text)
+
+
+def closing_nothing(text: str) -> str:
+    """Text that closes no issue, as "fixes #2" would in a commit once it is merged."""
+    return _CLOSING.sub(rf"\g<0>{_BREAK}", text)
 
 
 def fit(body: str, limit: int) -> str:

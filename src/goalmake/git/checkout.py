@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from goalmake import files
@@ -37,6 +36,7 @@ class Checkout:
         self._notes = notes
         self._distrust = distrust
         self._submodules: dict[str, str] | None = None
+        self._bound: tuple[Path, Git] | None = None
 
     @property
     def exists(self) -> bool:
@@ -60,7 +60,7 @@ class Checkout:
             self.repository.git("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.path), commit)
         pointer = os.fsdecode((self.path / ".git").read_bytes())
         metadata = (self.path / pointer.removeprefix("gitdir: ").removesuffix("\n")).resolve()
-        self._git_dir, self._git = metadata, self._git_for(metadata)
+        self._bound = metadata, self._git_for(metadata)
         self.ignore(())
         self.reset(commit, branch, tree)
         files.replace(self._notes / "metadata", os.fsencode(metadata))  # Last: it says that all is there.
@@ -180,15 +180,20 @@ class Checkout:
         """`rm -r LINK/` leaves the folder itself."""
         return self.path.is_dir() and any(self.path.iterdir())
 
-    @cached_property
+    @property
     def _git_dir(self) -> Path:
-        metadata = self._metadata()
-        assert metadata, f"{self.path} was not created"
-        return metadata
+        return self._binding()[0]
 
-    @cached_property
+    @property
     def _git(self) -> Git:
-        return self._git_for(self._git_dir)
+        return self._binding()[1]
+
+    def _binding(self) -> tuple[Path, Git]:
+        """Another object may have made the worktree again, and git may then have given its metadata another name."""
+        if (metadata := self._metadata()) and (self._bound is None or self._bound[0] != metadata):
+            self._bound = metadata, self._git_for(metadata)
+        assert self._bound, f"{self.path} was not created"
+        return self._bound
 
     def _git_for(self, metadata: Path, folder: Path | None = None, index: Path | None = None) -> Git:
         settings = [*_PLAIN, "core.bare=false", f"core.excludesFile={self._notes / 'ignored'}"]

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -106,7 +106,11 @@ class Caller:
                 while time.time() <= until and not deadline.passed:
                     time.sleep(0.1)
                 continue
-            result = self._run(space, seat, request, prompt, Deadline(request.choice.timeout, deadline))
+            left = request.max_cost and request.max_cost - (usage.cost or 0)
+            if usage.cost and left is not None and left <= 0:
+                return Answer(Ending.CAPPED, problem="The money ran out before an agent could finish.", usage=usage)
+            limit = Deadline(request.choice.timeout, deadline)
+            result = self._run(space, seat, replace(request, max_cost=left), prompt, limit)
             usage += result.usage
             if not self._moves_on(seat, result, space, request):
                 return Answer(result.ending, result.reply, _problem(result), seat.label, usage)

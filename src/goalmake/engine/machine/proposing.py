@@ -8,6 +8,7 @@ from goalmake.engine import replies, wording
 from goalmake.engine.machine.calling import Answer, Request
 from goalmake.engine.machine.workshop import Workshop
 from goalmake.engine.machine.workspace import Leaked, Unbuildable, Workspace
+from goalmake.forge.text import closing_nothing
 from goalmake.model import Deadline
 
 HISTORY_FILE = "\0history\0"  # Stands in a prompt for a path that only the agent's machine knows.
@@ -88,7 +89,7 @@ def message(slug: str, attempt: int, subject: str, reply: str) -> str:
     summary = wording.headline(replies.split(reply)[0])
     subject = wording.headline(subject or summary, 72) or f"Attempt {attempt}"
     body = f"{summary}\n\n" if summary and summary != subject else ""
-    return f"{subject}\n\n{body}Goalmake-Task: {slug}\nGoalmake-Attempt: {attempt}"
+    return closing_nothing(f"{subject}\n\n{body}Goalmake-Task: {slug}\nGoalmake-Attempt: {attempt}")
 
 
 def _install(space: Workspace, order: Order, workshop: Workshop) -> None:

@@ -105,9 +105,9 @@ class Dialogue:
             return notice, self._voice.post(f"{wait.wants}-{digest([wait.about, drafts])}", notice)
         records = [state.stage(stage.name) for stage in stages]
         passed = all(record.status.ok for record in (records[-1:] if stages[-1].kind.name == "deliver" else records))
-        notice = Notice("passed" if passed else "failed")
         if not passed:
             self._withdraw_readiness()
+        notice = Notice("passed") if passed else Notice("failed", state.shared.get("readied", "")[:10])
         work = [len(state.history), *(len(record.feedback) if passed else record.calls for record in records)]
         return notice, self._voice.post(f"{notice.kind}-{digest(work)}", notice, state.shared.get("pull"))
 
@@ -145,7 +145,12 @@ class Dialogue:
     def _take_feedback_on_work(self) -> None:
         """Past the gates, all comments are read first, so that no work is done twice or judged only to be changed."""
         wait = self._state.waiting
-        if (wait and not wait.until) or not self._has_reached(self._trigger.revise[-1]):
+        if wait and not wait.until:
+            return
+        due = list(filter(self._runner.why_due, self._task.pipeline.before(self._trigger.revise[-1])))
+        if self._next() and [stage.kind.name for stage in due] == ["calibrate"]:  # Only the base has moved.
+            self._runner.run(due[0])
+        if not self._has_reached(self._trigger.revise[-1]):
             return
         while (batch := self._next()) and not batch[0].verb:
             if self._asks_for_change(batch):
@@ -161,6 +166,8 @@ class Dialogue:
         first = batch[0]
         if first.verb == "approve":
             self._approve(first, wait, shown)
+        elif first.verb == "unknown":
+            self._respond(first, Notice("unknown-command"))
         elif first.verb == "resume":
             if first.follows(shown):  # So resuming has led to nothing new.
                 self._respond(first, Notice("nothing-to-resume", wait.wants if wait else ""))

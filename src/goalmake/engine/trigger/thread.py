@@ -11,6 +11,7 @@ from goalmake.forge.base import Forge
 from goalmake.forge.items import Issue, PullRequest, Remark
 
 _SAME_MOMENT = timedelta(seconds=2)  # A comment also counts as an update of its issue, just after it.
+_MISTYPED = re.compile(r"/goalmake(?: +\S+)?", re.IGNORECASE)
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
@@ -23,8 +24,10 @@ class Message:
 
     @cached_property
     def command(self) -> tuple[str, str]:
-        """Its verb and the text after that. The verb is empty for an ordinary comment."""
-        return events.command(self.remark.body) or ("", self.remark.body.strip())
+        """Its verb and its other text. The verb is empty for an ordinary comment, which resumes the work too."""
+        body = self.remark.body.strip()
+        verb, text = events.command(self.remark.body) or (("unknown", "") if _MISTYPED.fullmatch(body) else ("", body))
+        return "" if verb == "resume" and text else verb, text
 
     @property
     def verb(self) -> str:
@@ -65,6 +68,11 @@ class Thread:
         if remark.is_ours or remark.is_bot or not remark.body.strip() or events.only_quotes_a_command(remark.body):
             return False
         return self.may_write(remark.author)
+
+    @property
+    def last_word(self) -> str:
+        """The id of what a maintainer said last. In a marker, it makes a new comment follow each of theirs."""
+        return next((message.remark.id for message in reversed(self.messages) if self.counts(message)), "")
 
     def ours(self, marker: str) -> Remark | None:
         return next((message.remark for message in self.messages if message.remark.marker == marker), None)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from goalmake.engine import opening
 from goalmake.engine.display import Display
@@ -58,6 +59,7 @@ class Visit:
         branch = call.project.settings.branch_prefix + self._slug
         self._thread = Thread(call.forge, issue, call.forge.find_pull_request(branch) if self._docket.text else None)
         self._spent: object = None
+        self._idle = False  # Whether this run found that no agent could do anything.
 
     def run(self) -> bool:
         """False if the work ended without success. Waiting, and having nothing to do, are no failures."""
@@ -106,7 +108,8 @@ class Visit:
     def _begin(self, news: list[Message]) -> list[Message]:
         """What maintainers have said so far is part of the request. Gives the commands that still want an answer."""
         self._docket.additions = [self._masker.mask(message.text) for message in news if message.text]
-        return [message for message in news if message.verb == "approve"]
+        since_the_order = takewhile(lambda message: message.verb != "plan", reversed(news))
+        return [message for message in since_the_order if message.verb == "approve"]
 
     def _reread(self, order: Message) -> bool:
         """Take the issue's text as it is now, unless an outsider may have changed it since the order."""
@@ -167,12 +170,14 @@ class Visit:
             voice.task = task
             task.workshop.masker.add([self._forge.token])
             task.state.shared["issue"] = self._number
-            self._spent = _spent(task)
+            self._spent, used = _spent(task), task.state.usage
+            found = self._spent
             task.after_save = lambda: self._keep(task)
             try:
                 return Dialogue(task, self._remote, self._thread, voice, self._docket).run()
             finally:
                 task.after_save = lambda: None
+                self._idle = (_spent(task), task.state.usage) == (found, used)
 
     def _keep(self, task: Task) -> None:
         """Save whenever an agent has been paid, so that a machine that vanishes takes at most one call with it."""
@@ -188,9 +193,10 @@ class Visit:
 
     def _conclude(self, notice: Notice) -> None:
         if notice.kind == "quota":
+            self._docket.runs -= self._idle  # A limit may last for weeks, and give no reset time.
             self._snapshot.save(self._docket)
             self._forge.add_label(self._number, BLOCKED)
-            self._voice.post(f"quota-{digest(notice.text)}", notice)
+            self._voice.post(f"quota-{digest([self._docket.runs, self._thread.last_word])}", notice)
         self._voice.label(self._docket)
         self._voice.show(notice)
         waits = f"it waits for {notice.kind}."
@@ -209,7 +215,7 @@ class Visit:
                 self._voice.show(Notice("interrupted"))
                 return
             notice = Notice("error", str(error) if isinstance(error, GoalmakeError) else repr(error))
-            self._voice.post(f"error-{digest(notice.text.partition(chr(10))[0])}", notice)
+            self._voice.post(f"error-{digest([notice.text.partition(chr(10))[0], self._thread.last_word])}", notice)
             self._voice.show(notice)
 
     @cached_property
