@@ -1,5 +1,6 @@
 """What rich draws on a terminal: the live view of a running stage, and Markdown."""
 
+import threading
 import time
 from contextlib import suppress
 
@@ -23,13 +24,14 @@ class LiveView:
         self._gauges: dict[Gauge, str] = {}
         self._spinner = Spinner("dots")
         self._console = Console(highlight=False, soft_wrap=True)
+        self._drawing = threading.Lock()  # Rich's own refresh may land within a print, and leave a line behind.
         self.start()
 
     def show(self, gauge: Gauge, text: str) -> None:
         self._gauges[gauge] = " ".join(text.split())
 
     def print(self, text: str, style: str) -> None:
-        with suppress(OSError):  # The terminal has closed.
+        with self._drawing, suppress(OSError):  # The terminal has closed.
             self._live.console.print(Text(text, style), soft_wrap=True)
 
     def start(self) -> None:
@@ -38,16 +40,25 @@ class LiveView:
             get_renderable=self._draw,
             console=Console(highlight=False),
             transient=True,
-            refresh_per_second=8,
+            auto_refresh=False,
             redirect_stdout=False,
             redirect_stderr=False,
         )
+        self._stopped = threading.Event()
         with suppress(OSError):
             self._live.start()
+        threading.Thread(target=self._animate, args=(self._live, self._stopped), daemon=True).start()
 
     def stop(self) -> None:
-        with suppress(OSError):
+        with self._drawing, suppress(OSError):
+            self._stopped.set()
             self._live.stop()
+
+    def _animate(self, live: Live, stopped: threading.Event) -> None:
+        while not stopped.wait(1 / 8):
+            with self._drawing, suppress(OSError):
+                if not stopped.is_set():
+                    live.refresh()
 
     def _draw(self) -> RenderableType:
         grid = Table.grid(padding=(0, 1))
