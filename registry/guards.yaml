@@ -40,7 +40,7 @@ tools:
     files: jest.config.* jest.*.config.* jest.setup.* jest-setup.* jest-preset.* setuptests.* __mocks__
     sections: js:jest
   vitest: {always: true, files: vitest.config.* vitest.*.config.* vitest.workspace.* vitest.projects.* vitest.setup.*}
-  mocha: {always: true, files: .mocharc* mocha.opts, sections: js:mocha}
+  mocha: {always: true, files: .mocharc* mocha.opts, sections: 'js:mocha'}
   runners:
     always: true
     files: ava.config.* karma.conf.* playwright.config.* cypress.config.* jasmine.json .taprc node.config.json .rspec phpunit.xml*
@@ -57,15 +57,15 @@ tools:
     words: npm npx pnpm yarn bun
     files: .npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs pnpm-workspace.yaml bunfig.toml turbo.json nx.json lerna.json
     sections: js:config js:pnpm.patchedDependencies
-  transforms: {words: jest, files: babel.config.* .babelrc* .swcrc, sections: js:babel}
+  transforms: {words: jest, files: babel.config.* .babelrc* .swcrc, sections: 'js:babel'}
   vite: {words: vitest, files: vite.config.*}
   benches: {words: cargo-bench, files: benches/}
   uv: {files: uv.toml}
-  tox: {files: tox.ini tox.toml toxfile.py, sections: py:tool.tox ini:tox:* ini:testenv*}
+  tox: {files: tox.ini tox.toml toxfile.py, sections: 'py:tool.tox ini:tox:* ini:testenv*'}
   nox: {files: noxfile.py}
   task: {words: go-task, files: taskfile.yml taskfile.yaml}
-  hatch: {files: hatch.toml, sections: py:tool.hatch.envs}
-  poe: {words: poe pdm, sections: py:tool.poe py:tool.pdm.scripts}
+  hatch: {files: hatch.toml, sections: 'py:tool.hatch.envs'}
+  poe: {words: poe pdm, sections: 'py:tool.poe py:tool.pdm.scripts'}
   pre-commit: {files: .pre-commit-config.yaml}
   rg: {words: rg fd ag tokei scc ruff, files: .ignore .rgignore .fdignore .tokeignore .sccignore}
   coverage:
@@ -102,7 +102,7 @@ tools:
     sections: py:tool.black py:tool.isort py:tool.yapf ini:isort ini:tool:isort ini:yapf
     reads: .py .pyi
     silencers: '#\s*(fmt|isort|yapf)\s*:\s*(off|skip\w*|disable)'
-  bandit: {files: .bandit bandit.y*ml, sections: py:tool.bandit, reads: .py, silencers: '#\s*nosec'}
+  bandit: {files: .bandit bandit.y*ml, sections: 'py:tool.bandit', reads: .py, silencers: '#\s*nosec'}
   eslint:
     words: eslint oxlint xo standard
     files: eslint.config.* .eslintrc* .eslintignore .oxlintrc* eslint-suppressions.json xo.config.*
@@ -146,7 +146,7 @@ tools:
     reads: .rs
     silencers: 'not\s*\(\s*(tarpaulin|coverage)\w*|coverage\s*\(\s*off|tarpaulin::skip|(LCOV|GRCOV)_EXCL_\w+'
   shellcheck: {files: .shellcheckrc shellcheckrc, reads: .sh .bash, silencers: '#\s*shellcheck\s+disable'}
-  codespell: {files: .codespellrc, sections: py:tool.codespell ini:codespell, reads: '*', silencers: 'codespell:ignore'}
+  codespell: {files: .codespellrc, sections: 'py:tool.codespell ini:codespell', reads: '*', silencers: 'codespell:ignore'}
   markdownlint: {words: markdownlint markdownlint-cli2, files: .markdownlint*, reads: .md, silencers: 'markdownlint-disable[-\w]*'}
   semgrep: {files: .semgrep* semgrep.y*ml, reads: '*', silencers: 'nosem(grep)?\b'}
 

@@ -62,7 +62,7 @@ harnesses:
       - {when: {event: result}, final: true, input_tokens: result.usage.input_tokens,
          output_tokens: result.usage.output_tokens}
       - {when: {event: result, result.status: SUCCESS}, final: true, reply: result.response, ending: success}
-      - {when: {event: result, result.status: (?!SUCCESS).*}, error: [result.error, result.status]}
+      - {when: {event: result, result.status: '(?!SUCCESS).*'}, error: [result.error, result.status]}
       - {stderr: '^AGY_ERROR: (.*)'}
       - {stderr: 'RESOURCE_EXHAUSTED.*quota reached.*', retrying: true}
       - {stderr: '^\[agy\] print timeout.*', ending: timeout}
@@ -100,7 +100,7 @@ harnesses:
          input_tokens: [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens]}
       - {when: {type: result, is_error: "false"}, final: true, reply: result, ending: success}
       # After a turn that completed, `result` is the agent's prose even if `is_error` is set.
-      - {when: {type: result, is_error: "true", terminal_reason: (?!completed).*}, error: [result, errors],
+      - {when: {type: result, is_error: "true", terminal_reason: '(?!completed).*'}, error: [result, errors],
          error_code: [subtype, terminal_reason, api_error, api_error_type, api_error_status]}
       - {when: {type: result, permission_denials.tool_name: .+}, final: true, tool: blocked}
       - {when: {type: result, is_error: "false", permission_denials.tool_name: Edit|Write}, ending: tools_blocked}
@@ -254,7 +254,7 @@ harnesses:
       - {when: {type: step_finish, part.reason: stop}, final: true, ending: success}
       - {when: {type: error}, error: error.data.message, retry_after: error.data.responseHeaders.retry-after,
          error_code: [error.name, error.data.statusCode, error.data.responseBody]}
-      - {when: {type: error, error.name: (?!ContextOverflowError).*}, final: true}  # After that one it compacts.
+      - {when: {type: error, error.name: '(?!ContextOverflowError).*'}, final: true}  # After that one it compacts.
       - {stderr: 'message="stream error".* small=false .*mode=primary .*?error\.error="(.*)"', retrying: true}
       # A subagent prints nothing when it recovers, so only a limit that lasts counts there.
       - {stderr: 'message="stream error".* small=false .*?error\.error="(.*(?:usage|account''s rate) limit.*)"',

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from goalmake import files
+from goalmake import files, resources
 from goalmake.errors import Refused, nearest
 
 _MOST_VALUES = 100_000
@@ -105,15 +105,17 @@ class Node:
 
 def load(path: Path, name: str = "") -> Node:
     """Read a YAML file. `name` is what errors call it."""
-    return parse(files.read_text(path, limit=files.MEGABYTE, name=name), name or str(path))
+    text = files.read_text(path, limit=files.MEGABYTE, name=name)
+    return parse(text, name or str(path), trusted=path.parent.parent == resources.BUNDLED)
 
 
-def parse(text: str, name: str) -> Node:
+def parse(text: str, name: str, *, trusted: bool = False) -> Node:
+    """Only our own files go to the far quicker C parser, since deep nesting crashes it and its errors say less."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
     try:
-        root = YAML(typ="safe", pure=True).compose(text)
+        root = YAML(typ="safe", pure=not trusted).compose(text)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
@@ -167,7 +169,9 @@ def _convert(source: Any, name: str, field: str, depth: int, budget: Iterator[in
         raise _too_large(name)
     place = f"{name}:{line or source.start_mark.line + 1}"
     mark = source.start_mark
-    if mark.buffer[mark.pointer] == "!" and source.id == "scalar":  # Or `! grep x` would silently lose its `!`.
+    if (
+        mark.buffer and mark.buffer[mark.pointer] == "!" and source.id == "scalar"
+    ):  # Or `! grep x` would silently lose its `!`.
         raise Refused(f"{field} starts with !, which YAML reads as a tag.", place=place, remedy="Quote the value.")
     if source.id == "scalar":
         return Node(None if source.tag == "tag:yaml.org,2002:null" else source.value, place, field)

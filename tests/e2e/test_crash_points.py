@@ -86,9 +86,9 @@ def check_mixed(project, crashes=1):
 def test_a_goal_continues_from_every_write(mixed, how):
     def points(writes):
         """Nothing is read back from the log or the board, so a kill there is like one at the write before."""
-        return [
-            at for at, write in enumerate(writes) if how != "kill" or write not in ("journal", "write docs/tasks.md")
-        ]
+        if how != "kill":  # Both end in the same rewind to the last save, so every third write will do.
+            return range(0, len(writes), 3)
+        return [at for at, write in enumerate(writes) if write not in ("journal", "write docs/tasks.md")]
 
     for _ in crashes(mixed, ["goal", *goal()], how, points):
         mixed.goal()

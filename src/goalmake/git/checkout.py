@@ -126,7 +126,8 @@ class Checkout:
         """Point HEAD at a commit, through a branch if one is given. The files stay as they are."""
         if branch:
             self.repository.set_refs({f"refs/heads/{branch}": commit})
-            self._git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+            if (self._git_dir / "HEAD").read_bytes() != os.fsencode(f"ref: refs/heads/{branch}\n"):
+                self._git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         else:
             self.repository.set_refs({f"worktrees/{self._git_dir.name}/HEAD": commit})
 

@@ -132,6 +132,10 @@ class Repository:
         added, removed = (sum(int(row[side]) for row in rows if row[side] != "-") for side in (0, 1))
         return DiffSize(len(rows), added, removed)
 
+    def subject(self, commit: str) -> str:
+        _, content = self.read_object(commit) or ("", b"")
+        return content.partition(b"\n\n")[2].strip().partition(b"\n")[0].decode(errors="replace")
+
     def subjects(self, head: str, count: int) -> list[str]:
         return self.git("log", "--no-show-signature", f"-{count}", "--format=%h %s", head, "--").splitlines()
 

@@ -112,7 +112,7 @@ class Branch:
         if holds and repository.tree_of(holds) == wanted:
             repository.set_refs({self.ref: state.head})
             return
-        found = self.found_in(WORK) if holds else None
+        found = self.found_in(WORK) if holds and not self._is_untouched(holds) else None
         if not holds or not found or found == repository.tree_of(holds):
             self.checkout.reset(state.head, state.branch, self.resting)
         elif carried := repository.replay(holds, found, wanted):
@@ -171,6 +171,14 @@ class Branch:
                 remedy = "Switch that checkout to another branch, then run the same command again."
                 raise Refused(f"has {self._state.branch} checked out.", place=path, remedy=remedy)
         self._claimed = True
+
+    def _is_untouched(self, commit: str) -> bool:
+        """Whether the worktree is on the branch at this commit, with no edit. So it is beside candidates."""
+        if self.tip != commit or not self.checkout.exists or self.checkout.is_merging:
+            return False
+        self.checkout.reclaim()
+        status = self.checkout.status()
+        return status.branch == self._state.branch and not status.changed
 
     def _commit_edits(self, tree: str) -> str:
         return self._repository.commit(tree, self._state.head, "Rescued edits", sign=False)

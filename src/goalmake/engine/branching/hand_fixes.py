@@ -39,7 +39,7 @@ def take(task: "Task") -> None:
             branch.refuse_if_checked_out()
             subject = state.shared.pop("subject", "Fix by hand")  # That of the work which an agent left undone.
             if state.leftover:
-                subject = _subject(task, state.leftover)
+                subject = repository.subject(state.leftover)
             tip = repository.commit(tree, tip, f"{subject}\n\nGoalmake-Task: {state.slug}\nGoalmake-Attempt: manual")
             repository.set_refs({branch.ref: tip})
         state.leftover = None
@@ -72,11 +72,7 @@ def _adopt(task: "Task", tip: str) -> None:
     state.pinned, state.leftover = True, None
     reason = "A person's change; it is judged, but never guarded or reverted."
     state.history.append(
-        Entry(state.next_attempt, state.iterations_used, Outcome.MANUAL, None, _subject(task, tip), tip, reason)
+        Entry(state.next_attempt, state.iterations_used, Outcome.MANUAL, None, repository.subject(tip), tip, reason)
     )
     task.save()
     task.tell(f"Took up a change made by hand, as {tip[:10]}.")
-
-
-def _subject(task: "Task", commit: str) -> str:
-    return task.repository.subjects(commit, 1)[0].partition(" ")[2]

@@ -196,7 +196,7 @@ class Assessor:
             return Assessment(Outcome.ERROR, CONFLICT)
         if tree == state.tree:
             return Assessment(Outcome.DISCARDED, "The same change was kept in the meantime.")
-        subject = repository.subjects(flight.commit, 1)[0].partition(" ")[2]
+        subject = repository.subject(flight.commit)
         commit = repository.commit(
             tree, state.head, proposing.message(state.slug, flight.attempt, subject, flight.reply)
         )

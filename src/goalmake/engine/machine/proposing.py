@@ -54,9 +54,10 @@ def _propose(workshop: Workshop, space: Workspace, order: Order, stop: Deadline)
     log = workshop.layout.logs / f"{request.stage}-{request.number}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     if order.branch is None:
-        if not space.checkout.exists:
-            space.create(order.parent)
-        space.checkout.reset(order.parent, tree=order.start)
+        if space.checkout.exists:
+            space.checkout.reset(order.parent, tree=order.start)
+        else:
+            space.create(order.parent, tree=order.start)
     _install(space, order, workshop)
     history = space.inbox / "history.md"
     history.unlink(missing_ok=True)  # A file system may flush a file that replaces another, which takes time.
