@@ -104,6 +104,7 @@ MANIFESTS = {
 }
 
 
+@slow
 def test_dependencies_and_tests_change_only_where_granted(tmp_path):
     project = Feature(tmp_path, chores() | {path: old for path, (old, _) in MANIFESTS.items()})
     project.script("develop", "".join(f"{reply(new)} > {path}\n" for path, (_, new) in MANIFESTS.items()) + GREET)
@@ -142,6 +143,7 @@ def test_preflight_comes_before_any_coding(project):
     assert project.git("ls-remote", "origin").split()[1:] == ["refs/heads/goalmake/t"]
 
 
+@slow
 def test_review_and_qa_share_one_bound_across_restarts(project):
     project.env["MAX_REVIEW_ITERATIONS"] = "2"
     project.configure(verify=f"sh check.sh && {{ cat hello.txt || :; }} | wc -l >> {project.desk}/verified")

@@ -98,6 +98,7 @@ def test_budgets_hold_until_raised_and_the_baseline_is_taken_once(project):
     assert (project.home / project.git("rev-parse", "main").strip()).read_text() == "run\n"
 
 
+@pytest.mark.slow
 def test_the_deadline_cuts_an_agent_off_and_its_edits_are_still_judged(project):
     project.script("develop", f"{DO_A_CHORE}; sleep 100")
     project.run("doit", "goal", *goal(max_minutes=0.04), code=1)
@@ -106,6 +107,7 @@ def test_the_deadline_cuts_an_agent_off_and_its_edits_are_still_judged(project):
     assert "task=t max_minutes=1`" in project.artifact("07_DELIVERY.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_stopped_run_goes_on_after_a_note(project):
     project.script("develop", DO_HARM, dict.fromkeys((6, 7, 8), DO_A_CHORE))
     project.goal(code=1)
@@ -157,6 +159,7 @@ def test_the_ways_to_state_a_target(project, inputs, verdict, attempts):
     assert project.calls("qa") == min(attempts, 1)
 
 
+@pytest.mark.slow
 def test_a_gain_counts_only_by_the_present_measure_and_a_deleted_branch_comes_back(project):
     project.goal(until="min", max_iterations=1)
     project.run("goalmake", "clean", "t")
@@ -230,6 +233,7 @@ def test_bad_input_is_refused_before_any_agent_runs(project, inputs, words):
     assert project.calls() == 0
 
 
+@pytest.mark.slow
 def test_a_refused_start_leaves_nothing_in_the_way(project):
     project.write("health.txt", "bad\n")
     project.commit()

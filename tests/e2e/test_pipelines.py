@@ -98,6 +98,7 @@ stages:
 
 
 @pytest.mark.parametrize("before", ["qa", "deliver"])
+@pytest.mark.slow
 def test_a_check_added_to_a_bundled_pipeline_counts_against_success(project, before):
     stage = f"audit: {{run: 'test -e {project.desk}/audited', before: {before}}}"
     project.write(".goalmake/pipelines/goal.yaml", f"extends: goal\nstages:\n  {stage}\n")
@@ -112,6 +113,7 @@ def test_a_check_added_to_a_bundled_pipeline_counts_against_success(project, bef
     assert (project.state()["verdict"], project.calls("develop")) == ("GOAL ACHIEVED", 1)
 
 
+@pytest.mark.slow
 def test_a_condition_that_names_a_failed_check_decides_what_it_means(project):
     stages = """\
   advice: {run: 'false', before: deliver}
@@ -122,6 +124,7 @@ def test_a_condition_that_names_a_failed_check_decides_what_it_means(project):
     assert project.state()["verdict"] == "PASSABLE"
 
 
+@pytest.mark.slow
 def test_a_users_names_and_an_agents_words_are_left_alone(project):
     pipeline = """\
 inputs: {previous: {default: none}}

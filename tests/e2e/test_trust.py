@@ -90,6 +90,7 @@ def test_a_program_that_the_criterion_runs_is_opened_by_the_allow_that_is_shown(
     project.run("doit", "goal", "task=t", "allow=app.py")
 
 
+@pytest.mark.slow
 def test_a_red_baseline_tolerates_only_the_tests_that_failed(tmp_path):
     project = shop(tmp_path, verify=PYTEST)
     inputs = {"criterion": PYTEST, "metric": r"(\d+) failed"}
@@ -108,6 +109,7 @@ def test_the_count_of_passed_tests_may_not_fall(tmp_path):
     assert project.outcomes() == ["rejected", "rejected", "kept"]
 
 
+@pytest.mark.slow
 def test_a_person_can_be_asked_about_a_violation(project):
     project.script("develop", f"echo '# Call' $call >> check.sh; {DO_A_CHORE}")
     assert "goalmake approve t" in project.goal(until="<= 2", on_violation="ask", code=75)
