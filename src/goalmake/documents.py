@@ -169,9 +169,8 @@ def _convert(source: Any, name: str, field: str, depth: int, budget: Iterator[in
         raise _too_large(name)
     place = f"{name}:{line or source.start_mark.line + 1}"
     mark = source.start_mark
-    if (
-        mark.buffer and mark.buffer[mark.pointer] == "!" and source.id == "scalar"
-    ):  # Or `! grep x` would silently lose its `!`.
+    # Or `! grep x` would silently lose its `!`. The C parser keeps no buffer.
+    if mark.buffer and mark.buffer[mark.pointer] == "!" and source.id == "scalar":
         raise Refused(f"{field} starts with !, which YAML reads as a tag.", place=place, remedy="Quote the value.")
     if source.id == "scalar":
         return Node(None if source.tag == "tag:yaml.org,2002:null" else source.value, place, field)

@@ -191,7 +191,7 @@ class Attempts:
             "attempt": flight.attempt,
             "recent": own[-_RECENT:],
             "history_file": HISTORY_FILE,
-            "notes": [note.text for note in state.notes if not note.delivered],
+            "notes": state.unread_notes,
             "protected": self.assessor.protected,
             "resumed": bool(resumed),
         }

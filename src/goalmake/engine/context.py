@@ -50,7 +50,7 @@ class StageFacts:
         self.status = str(record.status)
         self.passed = record.status is Status.PASSED
         self.failed = record.status is Status.FAILED
-        self.unanswered = self.failed and not record.fingerprint
+        self.unanswered = record.unanswered
         self.summary = record.summary
         vars(self).update({name: record.facts.get(name) for name in stage.kind.facts})
 

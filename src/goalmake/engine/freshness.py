@@ -90,7 +90,7 @@ def _why_worth_another_go(task: Task, stage: Stage) -> str:
     if any(entry.outcome is Outcome.MANUAL for entry in since):
         return "the code was mended by hand"
     read = digest([note.text for note in task.state.notes])
-    unread = any(not note.delivered for note in task.state.notes)
+    unread = task.state.unread_notes
     return "there is a new note" if unread and task.state.stage(stage.name).memory.get("notes") != read else ""
 
 

@@ -89,7 +89,7 @@ class Remote:
         theirs = self.tip(ref)
         if theirs != state.head:
             ahead = theirs is None or self._repository.is_ancestor(theirs, state.head)
-            if self.is_foreign(theirs):
+            if not ahead and self.is_foreign(theirs):
                 worktree = self._task.layout.shown(self._task.layout.run / "work")
                 pull = f"git -C {worktree} pull --no-rebase {self.name} {state.branch}"
                 remedy = (

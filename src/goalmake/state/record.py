@@ -144,6 +144,11 @@ class StageRecord:
     calls: int = 0
     seconds: float = 0.0
 
+    @property
+    def unanswered(self) -> bool:
+        """Whether it failed since its agent gave no usable reply, which says nothing of the work."""
+        return self.status is Status.FAILED and not self.fingerprint
+
 
 @dataclass
 class TaskState:
@@ -185,6 +190,10 @@ class TaskState:
     def runs_used(self) -> int:
         """The agent's runs on a backlog's items, whatever came of them."""
         return sum(entry.item is not None for entry in self.history)
+
+    @property
+    def unread_notes(self) -> list[str]:
+        return [note.text for note in self.notes if not note.delivered]
 
     @property
     def next_attempt(self) -> int:

@@ -58,10 +58,7 @@ def _shapes(sections: list[Node]) -> Iterator[tuple[str, list[Node]]]:
     yield "checkboxes", listed + _plain_neighbours(listed)
     yield "table rows", [row for section in wanted for row in section.children if _read_row(row)]
     for role in _WORK:
-        chosen = [section for section in wanted if _context(section) == role]
-        in_prose = {section.parent for section in chosen if _features(section) == [section]}
-        found = [[each] if each.parent in in_prose and _opens_in_prose(each) else _features(each) for each in chosen]
-        yield f"bullets under a heading of {role}", [node for nodes in found for node in nodes]
+        yield f"bullets under a heading of {role}", _all_features([each for each in wanted if _context(each) == role])
     bullets = [bullet for section in wanted for bullet in _bullets(section)]
     yield "bullets with ids", [bullet for bullet in bullets if bullet.is_named]
     yield "checkboxes, though no heading announces work,", boxes
@@ -208,6 +205,13 @@ def _statements(section: Node) -> list[Node]:
     for line in found:
         line.head = marks.head(line.text, line.line)
     return found
+
+
+def _all_features(sections: list[Node]) -> list[Node]:
+    own = {section: _features(section) for section in sections}
+    in_prose = {section.parent for section, features in own.items() if features == [section]}
+    own |= {section: [section] for section in sections if section.parent in in_prose and _opens_in_prose(section)}
+    return [node for features in own.values() for node in features]
 
 
 def _features(section: Node) -> list[Node]:

@@ -22,7 +22,14 @@ class Evidence:
 
 def blocks(report: str, title: str) -> list[str]:
     """The shell blocks under a heading, less those that hold no command."""
-    text = "\n\n".join(markdown.sections(report, title))
+    return _scripts(_under(report, title))
+
+
+def _under(report: str, title: str) -> str:
+    return "\n\n".join(markdown.sections(report, title))
+
+
+def _scripts(text: str) -> list[str]:
     for_bash = markdown.fenced_blocks(text, "bash")
     return [
         f'exec "$(command -v bash || echo sh)" -ec {shlex.quote(block)}' if block in for_bash else block
@@ -33,7 +40,8 @@ def blocks(report: str, title: str) -> list[str]:
 
 def execute(job: Job, report: str, title: str) -> Evidence:
     """Each runs by itself, in a clean checkout of the head, with what the checks have and no more."""
-    if not (scripts := blocks(report, title)):
+    tests = _under(report, title)
+    if not (scripts := _scripts(tests)):
         return Evidence()
     task, image = job.task, job.option("image")
     space, log = task.workshop.space(SCRATCH), job.log(job.record.calls)
@@ -47,7 +55,6 @@ def execute(job: Job, report: str, title: str) -> Evidence:
         parts.append(f"Block {number} {'passed' if ran.code == 0 else 'FAILED'}: it {ran.ending}.")
         parts += [markdown.fence(trim(ran.output))] if ran.output.strip() else []
     summary = f"The runner executed {wording.count(len(scripts), 'test block')}; {failed or 'none'} failed."
-    under = sum(len(markdown.fenced_blocks(text, *_SHELLS)) for text in markdown.sections(report, title))
-    if others := len(markdown.fenced_blocks(report, *_SHELLS)) - under:
+    if others := len(markdown.fenced_blocks(report, *_SHELLS)) - len(markdown.fenced_blocks(tests, *_SHELLS)):
         parts.append(f'Not run, since not under "{title}": {wording.count(others, "other shell block")}.')
     return Evidence(failed, summary, "\n\n".join(parts))

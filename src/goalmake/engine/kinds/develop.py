@@ -42,8 +42,7 @@ def why_stale(job: Job) -> str:
     """A note that came too late for the attempt that passed gets one of its own, unless a later stage will have it."""
     task = job.task
     is_last = not any(stage.kind.changes_code for stage in task.pipeline.after(job.stage))
-    unread = any(not note.delivered for note in task.state.notes)
-    return "there is a new note" * (unread and is_last and "done" in job.record.progress)
+    return "there is a new note" if task.state.unread_notes and is_last and "done" in job.record.progress else ""
 
 
 def _assignment(job: Job) -> Assignment:

@@ -18,7 +18,7 @@ from goalmake.forge.items import Remark
 from goalmake.forge.text import CUT_NOTICE
 from goalmake.pipeline.definition import Stage, Trigger
 from goalmake.pipeline.trigger import ANSWER, CHANGE
-from goalmake.state.record import Reply, Status, Wait, digest
+from goalmake.state.record import Reply, Wait, digest
 
 REQUESTS = "REQUESTS.md"  # What maintainers asked for after approval. Prompts read it, as they do any artifact.
 _EARLIER = 10  # How many earlier remarks the agent that replies is shown.
@@ -59,8 +59,7 @@ class Dialogue:
 
     def _was_done_without(self, stage: Stage) -> bool:
         """Whether its agent gave no answer and the work went on anyway. Every later event would pay for it again."""
-        record = self._state.stage(stage.name)
-        if record.status is not Status.FAILED or record.fingerprint:
+        if not self._state.stage(stage.name).unanswered:
             return False
         following = [other for other in self._task.pipeline.stages.values() if stage.name in other.needs]
         return bool(following) and all(other.always and self._state.stage(other.name).status.ok for other in following)

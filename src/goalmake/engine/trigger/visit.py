@@ -170,14 +170,14 @@ class Visit:
             voice.task = task
             task.workshop.masker.add([self._forge.token])
             task.state.shared["issue"] = self._number
-            self._spent, used = _spent(task), task.state.usage
-            found = self._spent
+            self._spent = _spent(task)
+            at_first = (self._spent, task.state.usage)
             task.after_save = lambda: self._keep(task)
             try:
                 return Dialogue(task, self._remote, self._thread, voice, self._docket).run()
             finally:
                 task.after_save = lambda: None
-                self._idle = (_spent(task), task.state.usage) == (found, used)
+                self._idle = (_spent(task), task.state.usage) == at_first
 
     def _keep(self, task: Task) -> None:
         """Save whenever an agent has been paid, so that a machine that vanishes takes at most one call with it."""
