@@ -132,3 +132,11 @@ def test_a_rejected_item_says_what_would_allow_it_and_closes_once_its_check_pass
     (shop.worktree() / "Alpha.txt").touch()
     shop.backlog()
     assert (shop.statuses(), shop.calls()) == ({"Alpha": "closed"}, 2)
+
+
+@pytest.mark.slow
+def test_an_item_whose_agent_failed_points_to_its_log(tmp_path):
+    shop = Shop(tmp_path, "Alpha")
+    shop.agent("exit 1")
+    shop.backlog(code=1)
+    assert "Its output is in .goalmake/run/t/logs/develop-2.agent.log\n" in shop.delivery()

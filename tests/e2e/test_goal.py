@@ -272,3 +272,10 @@ def test_status_measures_a_hand_fix_and_clean_leaves_the_users_own_files(project
     assert "0, from 3 at the baseline" in project.run("goalmake", "status", "t")
     project.run("goalmake", "clean", "t", "--all")
     assert [path.name for path in project.artifact("").iterdir()] == ["index.md"]
+
+
+@pytest.mark.slow
+def test_an_unreadable_attempt_gives_its_remedy_and_its_log(project):
+    project.script("develop", "echo 'Verdict: BLOCKED'", {1: ": > chores.txt; echo Did them all."})
+    said = project.goal(code=1, criterion="cat chores.txt", metric=r"chore (\d+)")
+    assert "-D warnings" in said and "The output is in .goalmake/run/t/logs/develop-1.log" in said

@@ -287,7 +287,7 @@ class Attempts:
         task.tell(f"Attempt {entry.attempt}: {entry.outcome}.{summary} {entry.reason}")
         if entry.remedy:
             task.display.say(f"  {entry.remedy}")
-        elif entry.outcome is Outcome.REGRESSION:
+        if entry.outcome is Outcome.REGRESSION:
             task.display.say(f"  The output is in {task.layout.shown(self._job.log(entry.attempt))}")
         if task.repository.signing_problem and "signing" not in task.checked:
             task.checked.add("signing")

@@ -87,9 +87,9 @@ def ways_on(job: Job, ending: str, standing: progress.Progress) -> list[str]:
         roots = [root for root in standing.stuck.values() if root in known]
         culprit = next(iter([*roots, *(item.id for item in (*standing.failed, *standing.waiting))]), "ID")
         last = next((entry for entry in reversed(task.state.history) if entry.item == culprit), None)
-        lift = [f"{last.reason} {last.remedy} on the last command below."] if last and last.remedy else []
+        why = [f"{last.reason} {last.remedy}"] if last and last.remedy else []
         return [
-            *lift,
+            *why,
             f'{steer} --item {culprit} --retry --note "what to do differently"',
             f"or, to count it as done: {steer} --item {culprit} --close",
             f"then: {task.command}",
