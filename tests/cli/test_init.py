@@ -83,3 +83,18 @@ def test_github_adds_a_workflow_for_the_agents_that_were_found(init):
     (init.programs / "codex").touch(mode=0o755)
     assert "codex: CODEX_API_KEY" in init("--github", "--source", "git+https://example.com/goalmake@v1")
     assert len(list(Path(".github/workflows").iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        (["--github"], "Give one: goalmake init --github --source"),
+        (["--source", "goalmake.whl"], "Add --github"),
+        (["--github", "--source", "git+https://me:secret@example.com/goalmake"], "Give it without them"),
+    ],
+)
+def test_a_missing_or_bad_source_is_refused_before_anything_is_written(init, capsys, words, remedy):
+    with pytest.raises(SystemExit, match="3"):
+        main(["init", *words])
+    assert remedy in capsys.readouterr().err
+    assert [path.name for path in Path.cwd().iterdir()] == [".git"]

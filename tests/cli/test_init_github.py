@@ -1,16 +1,13 @@
 from argparse import Namespace
 
-import pytest
-
 from goalmake.cli import init_github
-from goalmake.errors import Refused
 from goalmake.forge.workflow import PATH
 
 SOURCE = "git+https://example.com/goalmake@abc"
 
 
 def init(root, source=None):
-    init_github.run(root, Namespace(github=True, source=source))
+    init_github.run(root, init_github.choose_source(root, Namespace(github=True, source=source)))
 
 
 def test_it_names_the_secrets_and_settings_and_loses_no_edit(tmp_path, capsys):
@@ -31,11 +28,3 @@ def test_it_names_the_secrets_and_settings_and_loses_no_edit(tmp_path, capsys):
     assert workflow.read_text() == "# Mine\n"
     init(tmp_path, SOURCE)
     assert (workflow.read_text(), (tmp_path / f"{PATH}.1.bak").read_text()) == (written, "# Mine\n")
-
-
-def test_a_source_is_needed_and_only_for_the_workflow(tmp_path):
-    with pytest.raises(Refused, match="--source"):
-        init(tmp_path)
-    with pytest.raises(Refused, match="Add --github"):
-        init_github.run(tmp_path, Namespace(github=False, source=SOURCE))
-    assert not (tmp_path / ".github").exists()

@@ -34,6 +34,7 @@ def add_arguments(parser: ArgumentParser, verb: str) -> None:
 def run(arguments: Namespace) -> int:
     project = here.project()
     root = project.root
+    source = init_github.choose_source(root, arguments)  # First, so that a refusal leaves nothing half done.
     paths = project.repository.git.listing("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     toolchain, *others = detect(Listing(root, paths)) or [Toolchain("")]
     if any((root / name).exists() for name in (settings.FILE, "goalmake.yml")):
@@ -42,7 +43,8 @@ def run(arguments: Namespace) -> int:
         _write_settings(project, toolchain, others, arguments.sandbox)
     _add_to_dodo(root / "dodo.py")
     _hide_litter(project)
-    init_github.run(root, arguments)
+    if arguments.github:
+        init_github.run(root, source)
     _say_what_is_next(toolchain)
     return Code.OK
 

@@ -21,20 +21,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--source", metavar="REQUIREMENT", help=f"what the workflow installs, such as {_EXAMPLE}")
 
 
-def run(project_root: Path, arguments: Namespace) -> None:
-    """Does nothing without --github. A workflow that is there stays as it is, unless --source is given."""
-    if not arguments.github:
-        if arguments.source is not None:
+def choose_source(project_root: Path, arguments: Namespace) -> str | None:
+    """What a new workflow is to install. None without --github, or if one is there and no --source is given."""
+    if arguments.source is not None:
+        if not arguments.github:
             raise Refused("--source is for the workflow alone.", remedy="Add --github, or leave it out.")
-        return
-    path = project_root / workflow.PATH
+        return workflow.requirement(arguments.source)
+    is_needed = arguments.github and not (project_root / workflow.PATH).exists()
+    return workflow.requirement(_ask_for_source()) if is_needed else None
+
+
+def run(project_root: Path, source: str | None) -> None:
     chosen = settings.load(project_root)
     agents = registry.load(chosen.agents, {})
-    if arguments.source is None and path.exists():
+    if source is None:
         write(f"Kept {workflow.PATH}. To write it afresh, give --source.")
     else:
-        source = _ask_for_source() if arguments.source is None else arguments.source
-        _write(path, workflow.render(source, _secrets(agents)))
+        _write(project_root / workflow.PATH, workflow.render(source, _secrets(agents)))
     write(_next_steps(agents))
     if (kind := read_settings(chosen.sandbox, project_root).kind) != "docker":
         write(f"Warning: the sandbox is {kind}, and a runner needs docker to keep its secrets from the agent.")

@@ -16,7 +16,7 @@ def render(source: str, secrets: Sequence[str]) -> str:
     # Actions takes names that differ only in case for the same one.
     names = {name.upper(): name for name in map(_secret_name, ["GITHUB_TOKEN", *secrets])}.values()
     values = {
-        "SOURCE": json.dumps(_requirement(source), ensure_ascii=False),
+        "SOURCE": json.dumps(requirement(source), ensure_ascii=False),
         "SECRETS": "\n          ".join(f"{name}: ${{{{ secrets.{name} }}}}" for name in names),
     }
     # The template is not Jinja, whose braces are also those of Actions.
@@ -24,7 +24,8 @@ def render(source: str, secrets: Sequence[str]) -> str:
     return re.sub(r"__(SOURCE|SECRETS)__", lambda slot: values[slot[1]], template)
 
 
-def _requirement(source: str) -> str:
+def requirement(source: str) -> str:
+    """The source, if a committed workflow can safely hand it to pip."""
     source = source.strip()
     if re.search(r"https?://[^/\s]*@", source):
         remedy = "Give it without them: the workflow's file is committed."
