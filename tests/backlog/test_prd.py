@@ -210,6 +210,14 @@ def test_what_is_ignored_or_assumed_is_said(parse):
     }
 
 
+@pytest.mark.parametrize("name", ["#1", "task 1", "T001", "Phase 1"])
+def test_a_sentence_that_depends_on_an_id_which_no_item_has_is_noted(parse, name):
+    notes = parse(f"## Tasks\n- [ ] Store\n- [ ] List, depends on {name}\n- [ ] Dates, depends on the locale\n").notes
+    assert [note for note in notes if "dependency" in note] == [
+        f'prd.md:3: Ignored the dependency "{name}", which names no item.'
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "line", "problem"),
     [

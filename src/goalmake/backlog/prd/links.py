@@ -177,9 +177,9 @@ class _Names:
         references = [match for match in _REFERENCE.finditer(part) if self._is_meant(match, part, mention)]
         if references:
             return [node for match in references for node in self._span(match, mention, origin)]
-        if mention.loose:
-            return []
-        titles = list(self._by_title) if mention.firm and len(self._by_title) < 1000 else []
+        if mention.loose and not (mention.firm and _REFERENCE.match(part)):
+            return []  # Only prose, such as "depends on the locale".
+        titles = list(self._by_title) if mention.firm and not mention.loose and len(self._by_title) < 1000 else []
         if len(within := [title for title in titles if f" {_words(part)} " in f" {title} "]) == 1 and (
             node := self._titled(within[0], origin)
         ):
