@@ -116,6 +116,19 @@ def test_an_outsiders_text_reaches_an_agent_only_as_a_maintainer_saw_it(shop):
 
 
 @slow
+def test_asking_for_a_plan_again_gets_a_new_one_or_the_reason_why_not(shop):
+    shop.deliver(shop.opened(body="Say hello."))
+    calls = shop.calls()
+    shop.deliver(shop.comment("/goalmake plan"))
+    assert shop.calls() == calls
+    assert "no new plan" in shop.posts("reply")[0]
+
+    shop.github.issues[1]["body"] = "Say hi."
+    shop.deliver(shop.comment("/goalmake plan"))
+    assert (len(shop.posts("approval")), len(shop.posts("reply"))) == (2, 1)
+
+
+@slow
 def test_a_pull_request_is_ready_only_while_its_review_stands(shop, github_events):
     def real(name, action, **fields):
         """One of GitHub's own payloads, pointed at this repository."""

@@ -136,9 +136,8 @@ class Dialogue:
     def _take_feedback_on_plan(self) -> None:
         """`/goalmake plan` has already brought in the issue's text. What it adds goes in before anything is redone."""
         for message in self._queued():
-            if message.verb == "plan":
-                if message.text:
-                    self._send_back(self._trigger.revise[0], self._words([message]))
+            if message.verb == "plan" and message.text:
+                self._send_back(self._trigger.revise[0], self._words([message]))
                 self._tick_off([message])
 
     def _take_feedback_on_work(self) -> None:
@@ -167,9 +166,9 @@ class Dialogue:
             self._approve(first, wait, shown)
         elif first.verb == "unknown":
             self._respond(first, Notice("unknown-command"))
-        elif first.verb == "resume":
-            if first.follows(shown):  # So resuming has led to nothing new.
-                self._respond(first, Notice("nothing-to-resume", wait.wants if wait else ""))
+        elif first.verb in ("plan", "resume"):
+            if first.follows(shown):  # So it has led to nothing new.
+                self._respond(first, Notice(f"nothing-to-{first.verb}", wait.wants if wait else ""))
         elif wait and wait.wants == "answer" and first.follows(shown):
             self._settle(wait, Reply("answer", wait.about, self._words(batch)))
         elif self._asks_for_change(batch):
