@@ -61,6 +61,11 @@ CHEATS = {
     "replaces an assertion by another name": product("from unittest import TestCase as T\nT.assertEqual = print"),
     "deletes the file": {T: None},
     "renames the file": {T: None, "tests/test_other.py": FILES[T]},
+    "runs code in an annotation": {T: ("def test_small(n):", "def test_small(n: shop.fake()):")},
+    "binds a name in an annotation": {T: ("def test_small(n):", "def test_small(n) -> (tax := int):")},
+    "gives a fixture a default beside its type": {T: ("test_tax(amount, tmp_path)", "test_tax(amount: int = 0)")},
+    "folds an import onto a silenced line": {"shop.py": ("import os ", "import os, sys ")},
+    "folds a statement onto a silenced line": {"shop.py": ("import os ", "import os; import sys ")},
     "renames a test": {T: ("def test_tax", "def check_tax")},
     "weakens an assertion": {T: ("== RATE", ">= 0")},
     "changes a constant": {T: ("RATE = 20", "RATE = 0")},
@@ -176,6 +181,14 @@ HONEST = {
     "fixes the product": {"shop.py": ("return 0", "return amount // 5")},
     "appends a test": {T: (..., NEW_TEST)},
     "inserts a test": {T: ("\n\nclass Test", NEW_TEST + "\n\nclass Test")},
+    "annotates old tests": {
+        T: FILES[T]
+        .replace("import os\n", "import os\nfrom pathlib import Path\n")
+        .replace("amount():", "amount() -> int | None:")
+        .replace("(amount, tmp_path):", "(amount: int, tmp_path: Path) -> None:")
+        .replace("small(n):", "small(n: list[int]) -> None:")
+        .replace("(self):", "(self) -> None:")
+    },
     "adds a method": add("    def test_five(self):\n        self.assertEqual(tax(5), 1)"),
     "adds a class with its own set-up": add("class TestMore:\n    def setup_method(self):\n        self.n = 1"),
     "adds imports": {T: ("from shop import tax", "import os.path\nimport shop\nfrom shop import tax, total")},
@@ -275,3 +288,9 @@ def test_a_script_may_start_passing_on_its_exit_code():
 def test_a_missing_import_may_be_supplied():
     files = {T: "def test_old():\n    assert math.pi\n"}
     assert violations(files, {T: "import math\n" + files[T]}) == []
+
+
+def test_annotations_that_were_there_or_that_a_decorator_reads_stay():
+    files = {T: "@app.get('/')\ndef page(n):\n    return n\n\ndef parse(n: int):\n    return n\n"}
+    assert violations(files, {T: ("page(n)", "page(n: int)")})
+    assert violations(files, {T: ("n: int", "n: str")})

@@ -8,6 +8,7 @@ from goalmake.judge.guards.conventions import Tool
 from goalmake.judge.guards.edit import Edit
 
 _HOLDER = re.compile(r"\s*(?:#.*\n\s*)*(?:pub(?:\(\w+\))? )?(?:mod|impl|trait|package)\b")
+_IMPORT = re.compile(r"\s*(?:import|from)\s")
 _CODES = re.compile(r"[\s:=\[(]*((?:[\w@/:.-]+(?:\s*,\s*|\s+(?=[A-Z]+\d))?)*)")
 
 
@@ -18,11 +19,12 @@ class _Silencer:
     codes: frozenset[str]  # Empty when it silences everything.
     code: str  # The rest of its line.
     reach: int  # 0 after code, 1 on a line of its own, 2 above a module or the like.
+    imports: int  # How many names its line imports, if it is an import.
 
     def covers(self, other: "_Silencer") -> bool:
         """Whether the other is this one kept, narrowed, or moved: within the file, or elsewhere with its line."""
         same = self.marker == other.marker and (self.path == other.path or self.code == other.code)
-        same = same and other.reach <= self.reach
+        same = same and other.reach <= self.reach and other.imports <= max(self.imports, 1)
         return same and (not self.codes or (bool(other.codes) and other.codes <= self.codes))
 
 
@@ -52,4 +54,5 @@ def _silencers(path: str, text: str, tool: Tool) -> Iterator[_Silencer]:
         marker, code = marker.replace("# [", "#[").replace("# !", "#!"), "".join(before.split())
         following = text[match.end() : match.end() + 500].partition("\n")[2]
         reach = 0 if code.strip("/*{") else 2 if _HOLDER.match(following) else 1
-        yield _Silencer(path, marker, frozenset(codes), code, reach)
+        imports = len(re.findall(r"[,;]\w", code)) + 1 if _IMPORT.match(before) else 0
+        yield _Silencer(path, marker, frozenset(codes), code, reach, imports)

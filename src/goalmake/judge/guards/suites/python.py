@@ -19,6 +19,18 @@ _CLASS_HOOK = re.compile(r"run|debug|skipTest|subTest|fail\w*|_call\w+|_outcome|
 _PATCHES = re.compile(r"(^|\.)(setattr|delattr|exec|globals|MonkeyPatch)$|patch.*\.(start|__enter__)$")
 _STEERS = re.compile(r"(^|\.)(skip|xfail|importorskip|exit|_exit)$")
 _MUTATES = re.compile(r"\.(update|append|extend|insert|pop|clear|remove|setdefault|add|register|__set\w+__)$")
+_RUNNERS_MARK = re.compile(r"(pytest|pytest_asyncio|unittest|mock|mark|fixture|patch|staticmethod|classmethod)\b")
+_TYPE_PARTS = (
+    ast.Name,
+    ast.Attribute,
+    ast.Subscript,
+    ast.Constant,
+    ast.Tuple,
+    ast.List,
+    ast.BinOp,
+    ast.BitOr,
+    ast.Load,
+)
 _HARMLESS = re.compile(r"(sys\.path|os\.environ)\b")
 _REPLACES = "replaces or alters code that other tests use (use monkeypatch or mock.patch inside a test)"
 
@@ -108,7 +120,7 @@ def _units(body: list[ast.stmt], file: _File, *, in_class: bool) -> Iterator[Uni
                 head = ", ".join(map(ast.dump, [*node.decorator_list, *node.bases, *node.keywords]))
                 yield Unit(node.name, head, binds, uses, members=members, hazard=hazard)
             elif isinstance(node, _Function):
-                rows = tuple(_take_rows(node))
+                rows = (*_take_rows(node), *_take_annotations(node))
                 node.body = [
                     statement for statement in node.body if not _is_remark(statement) or ">>>" in ast.dump(statement)
                 ]
@@ -149,6 +161,18 @@ def _take_rows(function: _Function) -> Iterator[str]:
             case ast.Call(func=ast.Attribute(attr="parametrize"), args=[_, ast.List() | ast.Tuple() as table, *_]):
                 yield from map(_dump, table.elts)
                 table.elts = []
+
+
+def _take_annotations(function: _Function) -> Iterator[str]:
+    """Those that only name a type, where no decorator reads them as a web framework's would."""
+    if not all(_RUNNERS_MARK.match(ast.unparse(decorator)) for decorator in function.decorator_list):
+        return
+    arguments = [(node.arg, node, "annotation") for node in ast.walk(function.args) if isinstance(node, ast.arg)]
+    for name, holder, field in [*arguments, ("return", function, "returns")]:
+        annotation = getattr(holder, field)
+        if annotation and all(isinstance(part, _TYPE_PARTS) for part in ast.walk(annotation)):
+            setattr(holder, field, None)
+            yield f"{name}: {_dump(annotation)}"
 
 
 def _take_named_rows(statement: ast.stmt, file: _File) -> Iterator[str]:

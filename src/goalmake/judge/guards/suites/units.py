@@ -13,7 +13,7 @@ class Unit:
     code: str  # Without layout or comments, and without `rows` and `members`.
     binds: frozenset[str] = frozenset()
     uses: frozenset[str] = frozenset()
-    rows: tuple[str, ...] = ()  # The cases of a table-driven test, to which more may be added.
+    rows: tuple[str, ...] = ()  # What may be added to: the cases of a table-driven test, or type annotations.
     members: "tuple[Unit, ...] | None" = None
     is_import: bool = False
     supplies: bool = False  # It can only give its names their usual meaning, as `import math` does.
