@@ -1,5 +1,6 @@
 """goalmake's own development tasks. Run them with `./do TASK`."""
 
+import os
 import subprocess
 
 DOIT_CONFIG = {"default_tasks": ["lint", "test"], "verbosity": 2, "continue": True}
@@ -27,7 +28,9 @@ def task_test():
     """Run the everyday tests, or those in the given paths."""
 
     def test(slow, no_skips, paths):
-        return run("pytest", "-n", "auto", "--dist", "worksteal", *["--all"] * slow, *["--no-skips"] * no_skips, *paths)
+        workers = (os.cpu_count() or 1) + 1  # The spare one works while another waits for a server or a deadline.
+        options = ["--all"] * slow + ["--no-skips"] * no_skips
+        return run("pytest", "-n", str(workers), "--dist", "worksteal", *options, *paths)
 
     return {
         "actions": [test],

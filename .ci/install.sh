@@ -48,7 +48,7 @@ apt_install() {
 
 install_apt() {
   apt-get update
-  DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "$@"
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -o Dpkg::Options::=--force-unsafe-io --no-install-recommends "$@"
 }
 
 install_image() {
@@ -58,6 +58,7 @@ install_image() {
   done
   mkdir "$1"
   mmdebstrap --variant=apt --include=python3,python3-pytest,python3-venv,git,ca-certificates,procps \
+    --dpkgopt=force-unsafe-io \
     bookworm "$1/root.tar" "${sources[@]}"
 }
 

@@ -3,6 +3,8 @@
 # containers and their mounts with it, and what is left in $RUN is plain files.
 
 RUN=$RIG/run
+# Under /tmp, as on a contributor's machine: the sandboxes treat that folder in a way of its own.
+SCRATCH=/tmp/goalmake-rig-$(cksum <<<"$RIG" | cut -d' ' -f1)
 GITEA_URL=http://127.0.0.1:3000
 
 # Prints the holder's pid. The command line tells it from a stranger that was given the same pid after a restart.
@@ -20,7 +22,8 @@ up() {
   if ! is_down && [[ -e $RUN/ready ]]; then return; fi
   [[ -s $RIG/stamps/image && -s $RIG/stamps/tools ]] || die "nothing is installed in $RIG. Run: .ci/rig install"
   down
-  mkdir "$RUN"
+  in_memory "$RUN" 755
+  in_memory "$SCRATCH" 1777
   prepare_gitea >"$RUN/gitea.log" 2>&1
   # shellcheck disable=SC2016
   setsid bash -c 'echo $$ >"$0/pid"; exec "$@"' "$RUN" \
@@ -43,7 +46,19 @@ down() {
     ps -o pid= --ppid "$pid" | xargs -r kill -KILL
     await "the end of the namespace" is_down
   fi
-  rm -rf --one-file-system "$RUN"
+  forget "$RUN"
+  forget "$SCRATCH"
+}
+
+# in_memory FOLDER MODE: git, Docker and Gitea wait for the disk at every save, and nothing here must outlive `down`.
+in_memory() {
+  mkdir "$1"
+  mount -t tmpfs -o "mode=$2" goalmake-rig "$1"
+}
+
+forget() {
+  if [[ ! -L $1 ]] && mountpoint -q "$1"; then umount --lazy "$1"; fi
+  rm -rf --one-file-system "$1"
 }
 
 run_inside() {
@@ -52,7 +67,7 @@ run_inside() {
   export PIP_CONFIG_FILE=/dev/null PIP_NO_INDEX=1 PIP_FIND_LINKS=$RIG/wheelhouse
   export UV_CONFIG_FILE=$RIG/bin/uv.toml UV_OFFLINE=1 UV_PYTHON_DOWNLOADS=never
   export GOCACHE=$RIG/go-cache GOPROXY=off GOTOOLCHAIN=local CGO_ENABLED=0
-  export CARGO_NET_OFFLINE=true npm_config_offline=true
+  export CARGO_NET_OFFLINE=true npm_config_offline=true PYTEST_DEBUG_TEMPROOT=$SCRATCH
   exec nsenter --target "$(holder)" --net "$@"
 }
 
